@@ -80,6 +80,7 @@ pub use xsieve_engine::host_ranges::{check_host_count, expand_ranges};
 pub use xsieve_engine::ids::digest;
 pub use xsieve_engine::rules::{Key, WITHDRAWN, bounded, is_withdrawal, read_stored};
 pub use xsieve_engine::summary::Grouping;
+pub use xsieve_engine::units;
 pub use xsieve_engine::{
     Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Conversion,
     DeliveryId, Disabled, Error, ErrorKind, Escalation, Flapping, Happening, Hold, JobRun, Limits,

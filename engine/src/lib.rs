@@ -27,6 +27,7 @@ mod status;
 pub mod summary;
 mod time;
 pub mod trends;
+pub mod units;
 pub mod warnings;
 mod xpaths;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use xsieve_engine::reports::Labels;
+use xsieve_engine::reports::{Figures, Labels};
 use xsieve_engine::{Severity, Status, SubscriptionState, WarningKind};
 
 #[derive(Clone, Debug)]
@@ -137,6 +137,8 @@ pub struct Item {
     pub code: Option<String>,
     #[serde(skip)]
     pub labels: Labels,
+    #[serde(skip)]
+    pub figures: Arc<Figures>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -19,6 +19,18 @@ pub(crate) fn shortened(mut text: String, max_chars: usize) -> String {
     text
 }
 
+/// Shortens a text at a space if it has one, so that no number is cut in two.
+pub(crate) fn whole_words(text: &str, max_chars: usize) -> String {
+    let Some((cut, _)) = text.char_indices().nth(max_chars) else {
+        return text.into();
+    };
+    let end = text[..cut].rfind(' ').unwrap_or(cut);
+    format!(
+        "{}…",
+        text[..end].trim_end_matches([',', ';', ':', '=', '≈', ' '])
+    )
+}
+
 /// Gives a URL in its normal form, unless following it would do something other than open a page.
 pub(crate) fn web_link(text: &str) -> Option<String> {
     let url = Url::parse(text).ok()?;

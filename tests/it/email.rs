@@ -57,7 +57,7 @@ async fn an_address_gets_one_link_until_it_is_confirmed_and_links_act_only_on_po
     assert_eq!(post_link(&server, &confirm, &[]).await, 200);
     let report = sink.email(1).await;
     assert_eq!(report.recipients, [ADDRESS]);
-    assert_eq!(report.header("Subject"), "Load: h0 (load = 9)");
+    assert_eq!(report.header("Subject"), "Warning: h0 - Load (load = 9)");
 
     let acknowledge = report.link("/acknowledge/");
     assert_eq!(open_link(&server, &acknowledge).await, 200);
@@ -88,7 +88,7 @@ async fn a_report_that_is_refused_once_arrives_as_the_same_message() {
     sink.refuse_next("451 greylisted");
     server.publish_overloaded(1).await;
     let report = sink.email(0).await;
-    assert_eq!(report.header("Subject"), "Load: h0 (load = 9)");
+    assert_eq!(report.header("Subject"), "Warning: h0 - Load (load = 9)");
     assert!(report.text().contains("h0: load = 9"), "{}", report.text());
     assert!(report.html().contains("h0"), "{}", report.html());
 

@@ -150,7 +150,7 @@ async fn a_feed_has_an_etag_and_a_link_that_can_be_replaced() {
     server.attempted_delivery().await;
     let feed = fetch_unless(etag).await.text().await.unwrap();
     assert!(
-        feed.contains("<title>Load: h0 (load = 9)</title>"),
+        feed.contains("<title>Warning: h0 - Load (load = 9)</title>"),
         "{feed}"
     );
 

@@ -57,7 +57,8 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
     press(ada, "Subscribe")
     assert (
         mailbox.wait(1)["Subject"]
-        == "load_one is above 0.005: cassandra/cassandra_node_1 (load_one = 0.01)"
+        == "Warning: cassandra/cassandra_node_1 - load_one is above 0.005"
+        " (load_one = 0.01)"
     )
     inspect(ada, "subscription")
 
@@ -84,7 +85,8 @@ def test_from_first_start_to_the_restored_notice(start, mailbox, visit):
     idle = busy.replace('VAL="0.01"', 'VAL="0.00"')
     paste(admin.get_by_label("Or paste it"), idle)
     press(admin, "Publish")
-    assert mailbox.wait(2)["Subject"].endswith("cassandra_node_1 restored, all clear")
+    assert mailbox.wait(2)["Subject"].startswith("Restored: cassandra/cassandra_node_1")
+    assert mailbox.wait(2)["Subject"].endswith("(all clear)")
 
     press(ada, "Sign out")
     follow(ada, "Forgot your password?")

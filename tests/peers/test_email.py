@@ -16,7 +16,7 @@ def test_4xx_is_retried_as_the_same_message_and_5xx_is_not(start, mailbox):
     again = mailbox.wait(1)
     assert first["Message-ID"] == again["Message-ID"]
     assert first["Auto-Submitted"] == "auto-generated"
-    assert first["Subject"] == "Load: <b>é Bcc: x@example.org (load = 9)"
+    assert first["Subject"] == "Warning: <b>é Bcc: x@example.org - Load (load = 9)"
     assert first["Bcc"] is None
     assert "&lt;b&gt;é" in first.get_body("html").get_content()
     broker.publish()

@@ -97,7 +97,7 @@ def test_a_rule_reaches_an_inbox_and_is_then_restored(broker, mailbox, tmp_path)
             eventually(lambda: mailbox.messages, seconds=120)
             assert "The load of wn03 is 9" in mailbox.text(0)
             exporter.load = 1
-            assert "restored" in mailbox.wait(1)["Subject"]
+            assert mailbox.wait(1)["Subject"].startswith("Restored: ")
 
     labels = f'host="wn03",instance="{instance}",job="node",severity="critical"'
     assert broker.states() == {f"HighLoad{{{labels}}}": "restored"}

@@ -73,7 +73,10 @@ def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, receiver):
     idle = busy.replace(b'"load_one" VAL="0.01"', b'"load_one" VAL="0.00"')
 
     assert broker.ok("POST /views/ganglia/publications", busy)["opened"] == 1
-    assert mailbox.wait(0)["Subject"] == "High load: cassandra_node_1 (load_one = 0.01)"
+    assert (
+        mailbox.wait(0)["Subject"]
+        == "Warning: cassandra_node_1 - High load (load_one = 0.01)"
+    )
     body, headers = eventually(lambda: receiver.calls)[0]
     report = Webhook(webhook["secret"]).verify(body, headers)
     event = etree.fromstring(report["items"][0]["event"])
@@ -88,7 +91,7 @@ def test_ganglia_reaches_email_webhook_and_feed(start, mailbox, receiver):
 
     assert broker.ok("POST /views/ganglia/publications", idle)["restored"] == 1
     subjects = [
-        "High load: cassandra_node_1 restored, all clear",
+        "Restored: cassandra_node_1 - High load (all clear)",
         mailbox.wait(0)["Subject"],
     ]
     assert mailbox.wait(1)["Subject"] == subjects[0]

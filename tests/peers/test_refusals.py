@@ -394,6 +394,6 @@ def test_slurms_controller_being_down_is_no_all_clear(start, mailbox, tmp_path):
 
     nodes["nodes"][1].update(state=["IDLE"], reason="")
     replay("recovered", nodes)
-    eventually(lambda: was_mailed("wn02 restored"))
+    eventually(lambda: was_mailed("Restored: wn02"))
     assert alert_states() == [("wn02", "restored")]
     eventually(lambda: source()["state"] == "ok")

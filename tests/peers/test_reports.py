@@ -56,7 +56,7 @@ def test_a_host_that_recovers_and_fails_again_is_one_line_that_ends_on_the_truth
     broker.ok("PATCH /me", {"interval": "0s"})
     assert (
         mailbox.wait(1)["Subject"]
-        == "Load: wn03 (came and went, and is back, load = 12)"
+        == "Warning: wn03 - Load (came and went, and is back, load = 12)"
     )
     assert mailbox.text(1).count("wn03") == 1
     assert "Restored" not in mailbox.text(1)
@@ -71,7 +71,7 @@ def test_the_email_after_a_bounce_brings_its_reader_up_to_date(start, mailbox):
     publish(broker, lasting=9, brief=1)
     assert (
         mailbox.wait(1)["Subject"]
-        == "xsieve: reports were missed; Load: lasting (load = 9)"
+        == "xsieve: reports were missed; Warning: lasting - Load (load = 9)"
     )
     assert "You missed 1 report with 2 items" in mailbox.text(1)
     assert "brief" not in mailbox.text(1)

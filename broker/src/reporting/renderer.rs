@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use xsieve_engine::catalog::{Catalog, Channel, Grounds, Owner};
 use xsieve_engine::events::EventAddress;
-use xsieve_engine::reports::{Content, Entry, LeftOut};
+use xsieve_engine::reports::{Content, Entry, Figures, LeftOut};
 use xsieve_engine::{DeliveryId, Result, SubscriptionId, SubscriptionState, Time, Zone};
 use xsieve_notifiers::{Item, OptOut, Reading, Report};
 use xsieve_store::tables::events;
@@ -33,6 +33,7 @@ pub(crate) struct Rendering<'a> {
 
 /// The user or team whose report it is.
 pub(crate) struct ReportReader<'a> {
+    catalog: &'a Catalog,
     owner: Owner,
     name: &'a str,
     zone: Zone,
@@ -41,6 +42,7 @@ pub(crate) struct ReportReader<'a> {
 impl<'a> ReportReader<'a> {
     pub fn of(catalog: &'a Catalog, owner: Owner) -> Self {
         Self {
+            catalog,
             owner,
             name: catalog.name_of(owner),
             zone: catalog.zone_of(owner),
@@ -76,10 +78,13 @@ impl Renderer {
             let addresses: Vec<EventAddress> = referred.map(|event| event.address()).collect();
             events = events::texts(&self.node.store, &addresses).await?;
         }
-        let items = content
-            .entries
-            .iter()
-            .map(|entry| self.item(&rendering, entry, &events));
+        let mut figures = HashMap::new();
+        let items = content.entries.iter().map(|entry| {
+            let figures = figures.entry(entry.subscription).or_insert_with(|| {
+                Arc::new(Figures::of(rendering.reader.catalog, entry.subscription))
+            });
+            self.item(&rendering, entry, &events, figures.clone())
+        });
 
         let mut report = Report {
             id: rendering.id.to_string(),
@@ -102,6 +107,7 @@ impl Renderer {
         rendering: &Rendering<'_>,
         entry: &Entry,
         events: &HashMap<EventAddress, Arc<str>>,
+        figures: Arc<Figures>,
     ) -> Item {
         let notice = &entry.notice;
         let details = &notice.details;
@@ -141,6 +147,7 @@ impl Renderer {
             acknowledge_url: None,
             code: None,
             labels: entry.labels.as_deref().cloned().unwrap_or_default(),
+            figures,
         };
         let Some(alert) = notice.alert else {
             return item;

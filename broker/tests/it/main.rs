@@ -21,6 +21,7 @@ mod cost;
 mod data;
 mod delivery;
 mod fields;
+mod figures;
 mod frequency;
 mod history;
 mod holding_back;

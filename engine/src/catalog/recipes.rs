@@ -1,6 +1,7 @@
 //! Recipes: for a well-known tool, a view's settings and the subscriptions that people usually
 //! want. They are the files in `recipes/`.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use include_dir::{Dir, File, include_dir};
@@ -41,6 +42,10 @@ pub struct Recipe {
     #[serde(default, skip_serializing)]
     #[schema(ignore)]
     is_of_jobs: bool,
+    /// These are the units of the values for which the tool prints none, by the values' names.
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    units: BTreeMap<String, String>,
     #[serde(default, skip_serializing)]
     #[schema(ignore)]
     former: Former,
@@ -270,6 +275,17 @@ impl ViewSpec {
 
     pub fn is_of_jobs(&self) -> bool {
         self.known_recipe().is_some_and(|recipe| recipe.is_of_jobs)
+    }
+
+    /// The names of the values whose units only the view's recipe knows, each with its unit.
+    pub(crate) fn units(&self) -> Vec<(&'static str, &'static str)> {
+        let units = self
+            .known_recipe()
+            .into_iter()
+            .flat_map(|recipe| &recipe.units);
+        units
+            .map(|(name, unit)| (name.as_str(), unit.as_str()))
+            .collect()
     }
 
     /// The key that the recipe had before it was mended, if the view has the mended one.

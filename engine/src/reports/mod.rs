@@ -6,6 +6,7 @@
 //! | Which of the waiting notices can be told now? | `waiting`, `holding` |
 //! | How do they fit the channel? | `fold`, `labels`, `cut`, `overflow` |
 //! | What has the channel missed, and how is that made up for? | `arrears`, `catch_up`, `corrections`, `portions` |
+//! | How do people read its numbers? | `figures` |
 
 mod arrears;
 mod audience;
@@ -15,6 +16,7 @@ mod corrections;
 mod cut;
 mod debts;
 mod dismissals;
+mod figures;
 mod fold;
 mod holding;
 mod labels;
@@ -30,6 +32,7 @@ pub use content::{Content, Entry, LeftOut, Omitted};
 pub use corrections::{ChannelNews, FirstNews};
 pub use cut::{PART_ITEMS, part_length};
 pub use debts::Debt;
+pub use figures::Figures;
 pub use holding::{HeldNotices, NoticeSorter, SilenceMarks, SortedNotices, sum_up_released};
 pub use labels::Labels;
 pub use overflow::Overflow;

@@ -69,8 +69,8 @@ pub(super) fn check(to: &Destination) -> Result {
 
     let context = Context {
         report: &sample::report(),
-        subject: "High load: wn03".into(),
-        text: "High load - 1 open\n- New: wn03".into(),
+        subject: "Warning: wn03 - High load".into(),
+        text: "High load - 1 open\n- Warning, new: wn03".into(),
         severity: Severity::Critical,
         // The real one stays out, so that no error can quote it.
         token: Some("token"),

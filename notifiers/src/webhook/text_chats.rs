@@ -136,7 +136,8 @@ mod tests {
     fn ntfy_gets_a_title_and_a_message_that_fits() {
         let report = report(1, &[(Status::Matched, "wn03"); 500]);
         let call = call(ntfy, &report);
-        assert!(call.url.as_str().contains("?title=High+load%3A+500+new&"));
+        assert!(call.url.as_str().contains("?title=Warning%3A+"));
+        assert!(call.url.as_str().contains("+-+High+load+%28500+new%29&"));
         assert!(call.body.len() < 4096);
         assert!(call.body.contains("wn03"));
     }
@@ -154,7 +155,7 @@ mod tests {
         assert!(text.chars().count() < 16_383);
         assert!(text.starts_with("```\n"));
         assert!(text.ends_with("\n```"));
-        assert!(text.contains("- New: @channel"));
+        assert!(text.contains("- Warning, new: @channel"));
 
         let listed = text.matches("- Restored: @channel").count();
         assert!(text.contains(&format!("- Restored: {} more", 49 - listed)));

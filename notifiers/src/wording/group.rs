@@ -133,6 +133,11 @@ impl<'a> GroupDraft<'a> {
             if section.has_only_good_outcomes() {
                 section.tone = Tone::Good;
             }
+            // The severity of what is only counted is not known, and a job's end is no warning.
+            let is_usual = section.severity == Severity::Warning;
+            if section.lines.is_empty() || (is_usual && section.is_about_jobs()) {
+                section.heading = section.topic.words().into();
+            }
         }
         group.summary = summarise(&group, Verbosity::Values);
         group
@@ -167,6 +172,17 @@ impl Group<'_> {
 }
 
 impl Section<'_> {
+    /// It counts those that have no line too.
+    pub fn item_count(&self) -> u64 {
+        let listed: usize = self.lines.iter().map(|line| line.items.len()).sum();
+        listed as u64 + self.omitted
+    }
+
+    pub fn is_about_jobs(&self) -> bool {
+        let mut items = self.lines.iter().map(|line| line.item);
+        items.any(|item| item.subscription.is_about_jobs || item.labels.outcome.is_some())
+    }
+
     fn has_only_good_outcomes(&self) -> bool {
         let mut items = self.lines.iter().flat_map(|line| &line.items);
         !self.lines.is_empty() && items.all(|item| item.labels.went_well)

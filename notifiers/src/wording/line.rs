@@ -6,11 +6,13 @@ use xsieve_templates::thousands;
 use super::clock::ReaderClock;
 use super::outcomes::Outcomes;
 use super::topic::Shift;
+use super::values::Values;
 use crate::text::{one_line, shortened};
-use crate::{Item, Reading, Status, WarningKind};
+use crate::{Item, Status, WarningKind};
 
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_DETAIL_CHARS: usize = 500;
+pub(super) const ESCALATED: &str = "nobody has acknowledged it";
 
 #[derive(Serialize)]
 pub(super) struct Line<'a> {
@@ -43,13 +45,18 @@ impl<'a> Line<'a> {
                 "" => counts,
                 detail => format!("{counts}; for example {}: {detail}", line.title),
             };
-            line.title = shortened(one_line(&place(example, group)), MAX_TITLE_CHARS);
+            line.title = shortened(one_line(&host_first(example, group)), MAX_TITLE_CHARS);
             // These would answer only the example.
             line.acknowledge_url = None;
             line.code = None;
             line.items = items;
         }
         Some(line)
+    }
+
+    /// Whether its title names a record, a scope or a view.
+    pub fn has_place(&self) -> bool {
+        self.item.view.is_some() || self.item.key.as_deref().is_some_and(|key| !key.is_empty())
     }
 
     /// Says what `messages/line.txt` says.
@@ -70,8 +77,8 @@ impl<'a> Line<'a> {
         Self {
             item,
             items: vec![item],
-            title: title(item),
-            detail: detail(item),
+            title: title_with(item, host_first),
+            detail: detail_with(item, &Values::for_people(item, clock)),
             when,
             url: item.url.as_deref(),
             acknowledge_url: item.acknowledge_url.as_deref(),
@@ -80,8 +87,12 @@ impl<'a> Line<'a> {
     }
 }
 
-/// Says what the item is about, such as `wn03 in north`.
+/// Says what the item is about, such as `wn03 in north`, for a pager that is told the host apart.
 pub(crate) fn title(item: &Item) -> String {
+    title_with(item, place)
+}
+
+fn title_with(item: &Item, place: fn(&Item, &str) -> String) -> String {
     if item.status == Status::OnCall {
         let sentence = item.message.as_deref().unwrap_or("you are on call");
         return shortened(one_line(sentence), MAX_DETAIL_CHARS);
@@ -109,12 +120,40 @@ fn place(item: &Item, key: &str) -> String {
     }
 }
 
-/// Says what was seen, such as `load_one = 7.2`.
+/// Starts with the host, as in `wn03 /home`, since a key can be long enough to hide it.
+fn host_first(item: &Item, key: &str) -> String {
+    let scope = item.scope.as_deref().unwrap_or_default();
+    let Some(host) = item.host.as_deref() else {
+        return place(item, key);
+    };
+    // A detection knows only its events' scope, which need not be a host.
+    if key == host || item.figures.is_of_pattern() {
+        return place(item, key);
+    }
+    if key.is_empty() {
+        return place(item, if host == scope { key } else { host });
+    }
+
+    let mut title = place(item, key);
+    if host == scope {
+        title = key.into();
+    }
+    if key.split(['/', ':', ' ']).any(|part| part == host) {
+        return title;
+    }
+    format!("{host} {title}")
+}
+
+/// Says what was seen, such as `load_one = 7.2`, with the exact values.
 pub(crate) fn detail(item: &Item) -> String {
+    detail_with(item, &Values::exact(item))
+}
+
+fn detail_with(item: &Item, values: &Values) -> String {
     let words = match item.status {
         Status::OnCall => String::new(),
         Status::Acknowledged => who_and_why(item),
-        _ => observations(item),
+        _ => observations(item, values),
     };
     shortened(one_line(&words), MAX_DETAIL_CHARS)
 }
@@ -127,7 +166,7 @@ fn who_and_why(item: &Item) -> String {
     }
 }
 
-fn observations(item: &Item) -> String {
+fn observations(item: &Item, values: &Values) -> String {
     let mut phrases: Vec<String> = Vec::new();
 
     // These come first, so that long values cannot push them off the line.
@@ -155,24 +194,19 @@ fn observations(item: &Item) -> String {
     }
     match &item.message {
         Some(message) => phrases.push(message.clone()),
-        None => phrases.push(list_readings(&item.values)),
+        None => phrases.push(values.present.clone()),
     }
-    if !item.opening_values.is_empty() {
-        let opening_values = list_readings(&item.opening_values);
-        phrases.push(format!("opened with {opening_values}"));
+    if !values.opening.is_empty() {
+        phrases.push(format!("opened with {}", values.opening));
     }
-    if item.escalated && item.status == Status::Matched && item.acknowledged_by.is_none() {
-        phrases.push("nobody has acknowledged it".into());
+    if is_unanswered(item) {
+        phrases.push(ESCALATED.into());
     }
 
     phrases.retain(|phrase| !phrase.is_empty());
     phrases.join(", ")
 }
 
-fn list_readings(readings: &[Reading]) -> String {
-    let pairs: Vec<String> = readings
-        .iter()
-        .map(|reading| format!("{} = {}", reading.name, reading.value))
-        .collect();
-    pairs.join(", ")
+pub(super) fn is_unanswered(item: &Item) -> bool {
+    item.escalated && item.status == Status::Matched && item.acknowledged_by.is_none()
 }

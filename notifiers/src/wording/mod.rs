@@ -6,6 +6,7 @@
 
 mod clock;
 mod group;
+mod headline;
 mod line;
 mod outcomes;
 mod rows;
@@ -13,14 +14,15 @@ mod summary;
 #[cfg(test)]
 pub(crate) mod tests;
 mod topic;
+mod values;
 
 use clock::ReaderClock;
 use group::{Group, group_items, highest_severity};
+use headline::{MAX_HEADLINE_CHARS, headline};
 pub(crate) use line::{detail, title};
 pub(crate) use rows::{Link, Look, Row};
 use serde::Serialize;
 pub(crate) use summary::severity_mark;
-use summary::{MAX_HEADLINE_CHARS, headline};
 pub(crate) use topic::Shift;
 use xsieve_templates::{TemplateError, Templates};
 

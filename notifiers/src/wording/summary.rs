@@ -1,17 +1,16 @@
-//! A report in one line, which names or counts every subscription in it however long their values
-//! are.
+//! What a report says of one subscription, in a few words.
 
-use super::group::{Group, Section, highest_severity};
+use xsieve_templates::thousands;
+
+use super::group::{Group, Section};
 use super::line::Line;
 use super::outcomes::Outcomes;
 use crate::report::Item;
-use crate::text::{one_line, shortened};
+use crate::text::{one_line, whole_words};
 use crate::{Severity, Status, WarningKind};
 
-pub(super) const MAX_HEADLINE_CHARS: usize = 160;
-const MAX_NAMED_GROUPS: usize = 2;
-/// These two limits hold only for [`Verbosity::Counts`].
-const MAX_SHORT_NAME_CHARS: usize = 28;
+pub(super) const MAX_VALUES_CHARS: usize = 70;
+/// This limit holds only for [`Verbosity::Counts`].
 const MAX_COUNTED_SECTIONS: usize = 2;
 
 /// Says how much a summary tells of a section that has one line.
@@ -23,38 +22,6 @@ pub(super) enum Verbosity {
     Keys,
     /// An example is `1 new`.
     Counts,
-}
-
-pub(super) fn headline(groups: &[Group<'_>]) -> String {
-    // A lone group can be cut off later, as that hides no other subscription.
-    if groups.len() == 1 {
-        return headline_with(groups, Verbosity::Values);
-    }
-
-    for verbosity in [Verbosity::Values, Verbosity::Keys] {
-        let line = headline_with(groups, verbosity);
-        if line.chars().count() <= MAX_HEADLINE_CHARS {
-            return line;
-        }
-    }
-    headline_with(groups, Verbosity::Counts)
-}
-
-fn headline_with(groups: &[Group<'_>], verbosity: Verbosity) -> String {
-    let mut phrases = Vec::new();
-    for group in groups.iter().take(MAX_NAMED_GROUPS) {
-        let mut name = group.name.clone();
-        if verbosity == Verbosity::Counts {
-            name = shortened(name, MAX_SHORT_NAME_CHARS);
-        }
-        phrases.push(format!("{name}: {}", summarise(group, verbosity)));
-    }
-
-    if groups.len() > MAX_NAMED_GROUPS {
-        phrases.push(format!("and {} more", groups.len() - MAX_NAMED_GROUPS));
-    }
-    let mark = severity_mark(highest_severity(groups));
-    format!("{mark}{}", phrases.join("; "))
 }
 
 /// This starts a line that stands for news of the severity.
@@ -82,8 +49,12 @@ pub(super) fn summarise(group: &Group<'_>, verbosity: Verbosity) -> String {
     phrases.join(", ")
 }
 
-fn section_phrase(section: &Section<'_>, verbosity: Verbosity, is_only_section: bool) -> String {
-    let heading = section.heading.to_lowercase();
+pub(super) fn section_phrase(
+    section: &Section<'_>,
+    verbosity: Verbosity,
+    is_only_section: bool,
+) -> String {
+    let heading = section.topic.predicate();
     let line = match &section.lines[..] {
         [line] if section.omitted == 0 && line.items.len() == 1 => line,
         _ => return phrase_for_many(section, verbosity),
@@ -100,6 +71,7 @@ fn section_phrase(section: &Section<'_>, verbosity: Verbosity, is_only_section: 
 
     match section.status {
         Status::OnCall => line.title.clone(),
+        Status::Test => line.detail.clone(),
         Status::Acknowledged if let Some(who) = &line.item.acknowledged_by => {
             format!("{} {heading} by {}", line.title, one_line(who))
         }
@@ -122,11 +94,11 @@ fn phrase_for_many(section: &Section<'_>, verbosity: Verbosity) -> String {
     match counts {
         Some(counts) if verbosity != Verbosity::Counts && section.omitted == 0 => counts,
         Some(counts) if verbosity != Verbosity::Counts => {
-            format!("{counts}, and {} more", section.omitted)
+            format!("{counts}, and {} more", thousands(section.omitted))
         }
         _ => {
-            let count = items.len() as u64 + section.omitted;
-            format!("{count} {}", section.heading.to_lowercase())
+            let count = thousands(section.item_count());
+            format!("{count} {}", section.topic.predicate())
         }
     }
 }
@@ -146,9 +118,21 @@ fn warning_phrase(status: Status, problem: WarningKind) -> Option<&'static str> 
 
 /// A match that is a group's only news needs no word such as "new".
 fn lone_match_phrase(line: &Line<'_>, verbosity: Verbosity) -> String {
-    if verbosity == Verbosity::Values && !line.detail.is_empty() {
-        format!("{} ({})", line.title, line.detail)
-    } else {
-        line.title.clone()
+    if verbosity != Verbosity::Values || line.detail.is_empty() {
+        return line.title.clone();
     }
+
+    // A job's message goes on after its outcome with what the job has used, which can wait.
+    let mut detail = line.detail.as_str();
+    if let Some(outcome) = &line.item.labels.outcome {
+        match detail.rfind(outcome.as_str()) {
+            Some(start) => detail = &detail[..start + outcome.len()],
+            None => detail = outcome,
+        }
+    }
+    format!(
+        "{} ({})",
+        line.title,
+        whole_words(&one_line(detail), MAX_VALUES_CHARS)
+    )
 }

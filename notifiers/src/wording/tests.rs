@@ -46,10 +46,13 @@ fn is_all_clear(report: &Report) -> bool {
 #[test]
 fn the_subject_says_what_happened() {
     let matched = report(1, &[(Status::Matched, "wn03")]);
-    assert_eq!(subject(&matched), "High load: wn03 (load_one = 7.2)");
+    assert_eq!(
+        subject(&matched),
+        "Warning: wn03 - High load (load_one = 7.2)"
+    );
 
     let restored = report(0, &[(Status::Restored, "wn03")]);
-    assert_eq!(subject(&restored), "High load: wn03 restored, all clear");
+    assert_eq!(subject(&restored), "Restored: wn03 - High load (all clear)");
 
     let items = [
         (Status::Restored, "a\r\nBcc: x"),
@@ -57,7 +60,10 @@ fn the_subject_says_what_happened() {
         (Status::Matched, "c"),
     ];
     let mixed = report(2, &items);
-    assert_eq!(subject(&mixed), "High load: 2 new, a Bcc: x restored");
+    assert_eq!(
+        subject(&mixed),
+        "Warning: b, c - High load (2 new, a Bcc: x restored)"
+    );
 }
 
 fn report_on_three_subscriptions(first_key: &str, first_value: &str) -> Report {
@@ -76,16 +82,20 @@ fn report_on_three_subscriptions(first_key: &str, first_value: &str) -> Report {
 
 #[test]
 fn the_subject_names_or_counts_each_subscription_however_long_the_first_is() {
-    let long_value = report_on_three_subscriptions("wn03", &"9".repeat(120));
+    let long_value = report_on_three_subscriptions(&"w".repeat(40), &"9 ".repeat(60));
     assert_eq!(
         subject(&long_value),
-        "High load: wn03; Disk full: se01; and 1 more"
+        format!(
+            "Warning: {} - High load; Warning: se01 - Disk full; and 1 more",
+            "w".repeat(40)
+        )
     );
 
-    let long_key = report_on_three_subscriptions(&"k".repeat(200), "9");
+    let mut long_name = report_on_three_subscriptions("wn03", "9");
+    long_name.items[0].subscription.name = "n".repeat(200);
     assert_eq!(
-        subject(&long_key),
-        "High load: 1 new; Disk full: 1 new; and 1 more"
+        subject(&long_name),
+        format!("{}…: 1 new; Disk full: 1 new; and 1 more", "n".repeat(22))
     );
 }
 
@@ -115,11 +125,11 @@ fn the_end_of_a_spent_budget_is_worded_as_its_start_is() {
     let subject_for = |status| subject(&report(0, &[(status, "a")]));
     assert_eq!(
         subject_for(Status::OverBudget),
-        "High load: a not evaluated"
+        "Not evaluated: a - High load"
     );
     assert_eq!(
         subject_for(Status::WithinBudget),
-        "High load: a evaluated again"
+        "Evaluated again: a - High load"
     );
 }
 
@@ -127,7 +137,7 @@ fn the_end_of_a_spent_budget_is_worded_as_its_start_is() {
 fn a_replay_says_that_it_is_old_and_is_never_all_clear() {
     let mut replay = report(0, &[(Status::Restored, "a")]);
     replay.is_replay = true;
-    assert_eq!(subject(&replay), "Sent again: High load: a restored");
+    assert_eq!(subject(&replay), "Sent again: Restored: a - High load");
 
     let templates = templates();
     let wording = Wording::new(&replay);
@@ -164,7 +174,7 @@ fn the_text_groups_by_what_happened_in_the_users_time_zone() {
     let expected = [
         "High load - 1 open",
         "",
-        "  New",
+        "  Warning, new",
         "    <b>: load_one = 7.2 (01:00:00 CET)",
         "",
         "  Gone",
@@ -193,11 +203,12 @@ fn critical_news_comes_first_and_is_marked() {
     report.items[2].severity = Severity::Critical;
     assert_eq!(
         subject(&report),
-        "CRITICAL: Third: x (load_one = 7.2); Disk full: se01 (load_one = 7.2); and 1 more"
+        "CRITICAL: x - Third (load_one = 7.2); Warning: se01 - Disk full (load_one = 7.2); \
+         and 1 more"
     );
     for text in all_texts(&report) {
-        let critical = text.find("New (CRITICAL)").unwrap();
-        assert!(critical < text.find("New (info)").unwrap());
+        let critical = text.find("CRITICAL, new").unwrap();
+        assert!(critical < text.find("Info, new").unwrap());
     }
 
     let [_, html, _] = all_texts(&report);
@@ -209,12 +220,12 @@ fn critical_news_comes_first_and_is_marked() {
 fn info_is_no_bad_news_and_the_end_of_a_critical_alert_is_no_emergency() {
     let mut info = report(1, &[(Status::Matched, "a")]);
     info.items[0].severity = Severity::Info;
-    assert_eq!(subject(&info), "Info: High load: a (load_one = 7.2)");
+    assert_eq!(subject(&info), "Info: a - High load (load_one = 7.2)");
     assert!(!Wording::new(&info).has_bad_news());
 
     let mut ended = report(0, &[(Status::Restored, "a")]);
     ended.items[0].severity = Severity::Critical;
-    assert_eq!(subject(&ended), "High load: a restored, all clear");
+    assert_eq!(subject(&ended), "Restored: a - High load (all clear)");
 }
 
 #[test]
@@ -226,16 +237,22 @@ fn a_rise_and_a_fall_are_named_and_a_fall_is_not_all_clear() {
         report
     };
     let rise = shifted(Status::Changed, Severity::Warning, Severity::Critical);
-    assert_eq!(subject(&rise), "CRITICAL: High load: a raised to critical");
+    assert_eq!(
+        subject(&rise),
+        "CRITICAL: a - High load (was warning, load_one = 7.2)"
+    );
 
     let folded = shifted(Status::Matched, Severity::Warning, Severity::Critical);
     assert_eq!(
         subject(&folded),
-        "CRITICAL: High load: a (was warning, load_one = 7.2)"
+        "CRITICAL: a - High load (was warning, load_one = 7.2)"
     );
 
     let fall = shifted(Status::Changed, Severity::Critical, Severity::Warning);
-    assert_eq!(subject(&fall), "High load: a lowered to warning");
+    assert_eq!(
+        subject(&fall),
+        "Warning: a - High load (was critical, still open, load_one = 7.2)"
+    );
     for text in all_texts(&fall) {
         assert!(text.contains("was critical, still open"));
         assert!(!text.contains("all clear"));
@@ -249,7 +266,7 @@ fn a_chat_that_is_too_long_keeps_its_critical_lines() {
     report.items[59].key = Some("urgent".into());
     report.items[59].severity = Severity::Critical;
     let text = Wording::new(&report).chat(&templates(), 200).unwrap();
-    assert!(text.contains("- Ongoing (CRITICAL): urgent"), "{text}");
+    assert!(text.contains("- CRITICAL, ongoing: urgent"), "{text}");
 }
 
 #[test]
@@ -276,13 +293,13 @@ fn an_acknowledgement_says_who_and_why_and_leaves_an_all_clear_alone() {
     assert_eq!(detail(&report.items[0]), "by ada: on my way");
     assert_eq!(
         subject(&report),
-        "High load: a acknowledged by ada, a restored, all clear"
+        "Acknowledged: a - High load (by ada, a restored, all clear)"
     );
 
     report.items[0].status = Status::Unacknowledged;
     assert_eq!(
         subject(&report),
-        "High load: a no longer acknowledged, a restored"
+        "Warning: a - High load (no longer acknowledged, a restored)"
     );
 }
 
@@ -297,9 +314,103 @@ fn a_hand_over_says_who_is_on_call_and_what_is_taken_on() {
     };
     assert_eq!(
         subject(&report),
-        "xsieve: you are on call for ops until 11 Jan 09:00 CET; High load: a ongoing"
+        "xsieve: you are on call for ops until 11 Jan 09:00 CET; Warning: a - High load (ongoing)"
     );
     for text in all_texts(&report) {
         assert!(text.contains("acknowledged by ada, load_one = 7.2"));
+    }
+}
+
+#[test]
+fn a_line_starts_with_its_host_and_a_pager_keeps_its_own_title() {
+    for (host, scope, key, start) in [
+        ("web1", "web1", "/home", "web1 /home:"),
+        ("web1", "web1", "web1", "web1:"),
+        ("wn03", "north", "wn03", "wn03 in north:"),
+        ("wn03", "north", "", "wn03 in north:"),
+        ("wn03", "north", "sda", "wn03 sda in north:"),
+        ("wn03", "", "rack/wn03", "rack/wn03:"),
+    ] {
+        let mut report = report(1, &[(Status::Matched, key)]);
+        report.items[0].host = Some(host.into());
+        report.items[0].scope = Some(scope.into());
+        let [_, _, chat] = all_texts(&report);
+        assert!(chat.contains(&format!("- Warning, new: {start}")), "{chat}");
+        if key == "/home" {
+            assert_eq!(title(&report.items[0]), "/home in web1");
+        }
+    }
+}
+
+#[test]
+fn a_series_has_its_metrics_unit_and_its_labels_stay_out_of_the_subject() {
+    let key = r#"disk_free_bytes{device="/dev/sdb1",mountpoint="/data"}"#;
+    let mut report = report(1, &[(Status::Matched, key)]);
+    let item = &mut report.items[0];
+    item.host = Some("se01".into());
+    item.scope = Some("se01".into());
+    item.values = Vec::new();
+    for (name, value) in [("name", "disk_free_bytes"), ("value", "1e11")] {
+        item.values.push(Reading {
+            name: name.into(),
+            value: value.into(),
+        });
+    }
+    assert_eq!(detail(item), "name = disk_free_bytes, value = 1e11");
+    assert_eq!(
+        subject(&report),
+        "Warning: se01 disk_free_bytes - High load (value ≈ 93.13 GiB)"
+    );
+}
+
+#[test]
+fn a_storm_names_its_first_hosts_and_gives_no_severity_to_what_it_only_counts() {
+    let mut storm = report(
+        1000,
+        &["a", "b", "c", "d"].map(|key| (Status::Matched, key)),
+    );
+    for item in &mut storm.items {
+        item.severity = Severity::Critical;
+    }
+    let subscription = storm.items[0].subscription.clone();
+    storm.omitted_by_subscription = vec![(subscription, Status::Matched, 996)];
+    assert_eq!(
+        subject(&storm),
+        "CRITICAL: a, b, c, … - High load (1,000 new)"
+    );
+    let [_, _, chat] = all_texts(&storm);
+    assert!(chat.contains("- New: 996 more"), "{chat}");
+}
+
+#[test]
+fn the_subject_of_an_escalation_says_that_nobody_has_answered() {
+    let mut report = report(2, &[(Status::Matched, "a"), (Status::Matched, "b")]);
+    for item in &mut report.items {
+        item.escalated = true;
+    }
+    assert_eq!(
+        subject(&report),
+        "Warning: a, b - High load (2 not acknowledged)"
+    );
+    report.items.pop();
+    assert_eq!(
+        subject(&report),
+        "Warning: a - High load (nobody has acknowledged it)"
+    );
+}
+
+#[test]
+fn a_jobs_subject_ends_with_its_outcome_and_is_no_warning() {
+    let mut report = report(1, &[(Status::Matched, "4711")]);
+    let item = &mut report.items[0];
+    item.subscription.name = "My job has ended".into();
+    item.message = Some("“fit” ran out of memory, ran 1h 30m of 2h, CPU 75% of 4 cores".into());
+    item.labels.outcome = Some("ran out of memory".into());
+    assert_eq!(
+        subject(&report),
+        "My job has ended: 4711 (“fit” ran out of memory)"
+    );
+    for text in all_texts(&report) {
+        assert!(text.contains("CPU 75% of 4 cores") && !text.contains("Warning"));
     }
 }

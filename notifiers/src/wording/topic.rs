@@ -46,10 +46,7 @@ impl Shift {
 impl Topic {
     pub fn of(item: &Item) -> Self {
         let mut topic = Self::plain(item.status);
-        // The end of a critical alert, or its being taken on, must not look like an emergency.
-        let calls_for_action = item.status.is_open()
-            || matches!(item.status, Status::Flapping | Status::Unacknowledged);
-        if calls_for_action {
+        if topic.calls_for_action() {
             topic.severity = Reverse(item.severity);
         }
         if item.status == Status::Changed {
@@ -83,17 +80,52 @@ impl Topic {
         self.severity.0
     }
 
-    pub fn heading(self) -> String {
-        let severity = match self.severity() {
-            Severity::Critical => "CRITICAL",
-            other => other.name(),
-        };
-        let (words, _) = words_and_tone(self.status);
+    /// The end of a critical alert, or its being taken on, must not look like an emergency, so
+    /// only such news has a severity.
+    pub fn calls_for_action(self) -> bool {
+        self.status.is_open() || matches!(self.status, Status::Flapping | Status::Unacknowledged)
+    }
+
+    /// Whether the two differ at most in their severity.
+    pub fn is_like(self, other: Self) -> bool {
+        self.status == other.status && self.shift == other.shift
+    }
+
+    /// Says what happened, such as `New`.
+    pub fn words(self) -> &'static str {
         match self.shift {
-            Shift::Rise => format!("Raised to {severity}"),
-            Shift::Fall => format!("Lowered to {severity}"),
-            Shift::Level if self.severity() == Severity::Warning => words.into(),
+            Shift::Rise => "Raised",
+            Shift::Fall => "Lowered",
+            Shift::Level => words_and_tone(self.status).0,
+        }
+    }
+
+    /// This starts a subject: the severity of news that calls for action, or else what happened.
+    pub fn lead(self) -> &'static str {
+        match self.severity() {
+            _ if !self.calls_for_action() => self.words(),
+            Severity::Critical => "CRITICAL",
+            Severity::Warning => "Warning",
+            Severity::Info => "Info",
+        }
+    }
+
+    /// An example is `CRITICAL, new`.
+    pub fn heading(self) -> String {
+        if !self.calls_for_action() {
+            return self.words().into();
+        }
+        format!("{}, {}", self.lead(), self.words().to_lowercase())
+    }
+
+    /// This follows a key or a count, as `raised to critical` does.
+    pub fn predicate(self) -> String {
+        let words = self.words().to_lowercase();
+        let severity = self.severity().name();
+        match self.shift {
+            Shift::Level if self.severity() == Severity::Warning => words,
             Shift::Level => format!("{words} ({severity})"),
+            Shift::Rise | Shift::Fall => format!("{words} to {severity}"),
         }
     }
 

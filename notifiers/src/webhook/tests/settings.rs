@@ -104,7 +104,8 @@ async fn a_template_s_body_is_escaped_signed_and_sent_with_the_headers() {
     deliver(&to, &report(1, &[(Status::Matched, "a\"}")])).await;
 
     let request = receiver.take_one();
-    let expected = json!({"title": "High load: a\"} (load_one = 7.2)", "key": "a\"}", "t": "hush"});
+    let title = "Warning: a\"} - High load (load_one = 7.2)";
+    let expected = json!({"title": title, "key": "a\"}", "t": "hush"});
     assert_eq!(request.json(), expected);
     assert_eq!(request.headers["x-key"], "k");
     assert!(!request.headers.contains_key("authorization"));

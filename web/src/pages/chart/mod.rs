@@ -9,7 +9,6 @@ mod line;
 #[cfg(test)]
 mod tests;
 mod time_axis;
-mod unit;
 mod value_axis;
 
 use jiff::tz::TimeZone;
@@ -20,7 +19,7 @@ use xsieve_formats::inspect::Notation;
 use crate::problem::Problem;
 use changes::Changes;
 use drawing::Drawing;
-pub(super) use unit::Unit;
+pub(super) use xsieve_broker::units::Unit;
 
 /// What a chart shows.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! The vertical axis, which starts and ends at round numbers.
 
-use super::unit::{Multiple, Unit, exponent_of};
+use xsieve_broker::units::{Multiple, Unit, exponent_of};
 
 const USUAL_STEPS: f64 = 4.0;
 /// Values that differ by less than this share of their size are drawn as constant.
