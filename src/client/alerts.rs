@@ -124,7 +124,7 @@ pub async fn list(connection: &Connection, args: AlertsArgs) -> Result<()> {
     }
     let mut columns = LIST_COLUMNS.to_vec();
     columns.retain(|&column| has_period || column != "ended_at");
-    connection.print_table(&alerts, &columns)
+    connection.print_table(&alerts, &columns).await
 }
 
 #[derive(clap::Args)]
@@ -163,7 +163,7 @@ pub async fn acknowledge(connection: &Connection, args: AckArgs) -> Result<()> {
         if reply["acknowledged"] == 0 {
             remark!("no open alert of yours or your teams' fits, or all that do are acknowledged");
         }
-        return connection.print_fields(&reply);
+        return connection.print_fields(&reply).await;
     }
 
     let method = if args.undo {
@@ -177,7 +177,7 @@ pub async fn acknowledge(connection: &Connection, args: AckArgs) -> Result<()> {
         let alert = connection.call(method.clone(), &path, Some(&body)).await?;
         alerts.push(alert);
     }
-    connection.print_table(&alerts, &ACK_COLUMNS)
+    connection.print_table(&alerts, &ACK_COLUMNS).await
 }
 
 pub async fn why(connection: &Connection, what: &str, key: Option<&str>) -> Result<()> {
@@ -193,9 +193,10 @@ pub async fn why(connection: &Connection, what: &str, key: Option<&str>) -> Resu
     let request = connection.request(Method::GET, &path, &[("key", key)])?;
     let why = connection.send(request).await?;
     if connection.json {
-        return connection.print_fields(&why);
+        return connection.print_fields(&why).await;
     }
 
+    let why = connection.in_local_time(why).await;
     let detail = cell(&why["detail"]);
     match why["until"].as_str() {
         Some(until) => say!("{detail} (until {until})"),
@@ -240,7 +241,7 @@ pub async fn follow(
                 if is_last_event {
                     bail!("the stream has ended: {}", cell(&data["detail"]));
                 }
-                print_report(connection, &data)?;
+                print_report(connection, data).await?;
             }
             pending.drain(..=end);
         }
@@ -248,10 +249,11 @@ pub async fn follow(
     Ok(())
 }
 
-fn print_report(connection: &Connection, report: &Value) -> Result<()> {
+async fn print_report(connection: &Connection, report: Value) -> Result<()> {
     if connection.json {
-        return connection.print_fields(report);
+        return connection.print_fields(&report).await;
     }
+    let report = connection.in_local_time(report).await;
     for item in items_of(&report["items"]) {
         let mut words = REPORT_FIELDS.map(|field| cell(&item[field])).to_vec();
         words.retain(|word| !word.is_empty());

@@ -3,11 +3,13 @@
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail};
+use jiff::tz::TimeZone;
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, Method, RequestBuilder, Response, Url};
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
-use super::output;
+use super::{output, times};
 
 const LARGEST_PAGE: usize = 1000;
 
@@ -31,6 +33,9 @@ pub struct Connection {
     /// It is made at the first request, as that reads the system's certificates.
     #[arg(skip)]
     client: OnceLock<Client>,
+    /// It is asked for when the first time is to be shown.
+    #[arg(skip)]
+    zone: OnceCell<TimeZone>,
 }
 
 /// Query parameters, of which those without a value are left out.
@@ -204,19 +209,36 @@ impl Connection {
         }
     }
 
+    /// The zone of the user's profile. A token that may not read that gets UTC.
+    pub async fn zone(&self) -> &TimeZone {
+        let ask = async || {
+            let profile = self.call(Method::GET, &["me"], None).await;
+            times::zone_of(&profile.unwrap_or_default())
+        };
+        self.zone.get_or_init(ask).await
+    }
+
+    pub async fn in_local_time(&self, mut reply: Value) -> Value {
+        if times::has_times(&reply) {
+            times::localise(&mut reply, self.zone().await);
+        }
+        reply
+    }
+
     /// Prints a list as a table, or with `--json` as an item a line.
-    pub fn print_table(&self, items: &[Value], columns: &[&str]) -> Result<()> {
+    pub async fn print_table(&self, items: &[Value], columns: &[&str]) -> Result<()> {
         if self.json {
             return output::json_lines(items);
         }
-        output::table(items, columns)
+        let items = self.in_local_time(items.into()).await;
+        output::table(output::items_of(&items), columns)
     }
 
     /// Prints an object as a field a line, or with `--json` as it is.
-    pub fn print_fields(&self, item: &Value) -> Result<()> {
+    pub async fn print_fields(&self, item: &Value) -> Result<()> {
         if self.json && !item.is_null() {
             return output::json_lines(std::slice::from_ref(item));
         }
-        output::fields(item)
+        output::fields(&self.in_local_time(item.clone()).await)
     }
 }

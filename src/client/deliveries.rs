@@ -42,7 +42,7 @@ pub struct DeliveriesArgs {
 pub async fn run(connection: &Connection, args: DeliveriesArgs) -> Result<()> {
     if let Some(id) = &args.retry {
         let delivery = connection.post(&["deliveries", id, "retry"], None).await?;
-        return connection.print_table(&[delivery], &COLUMNS);
+        return connection.print_table(&[delivery], &COLUMNS).await;
     }
 
     let channel = CHANNELS
@@ -58,12 +58,12 @@ pub async fn run(connection: &Connection, args: DeliveriesArgs) -> Result<()> {
         filter.push(("since", args.since.as_deref()));
         let request = connection.request(Method::POST, &["deliveries", "retry"], &filter)?;
         let reply = connection.send(request).await?;
-        return connection.print_fields(&reply);
+        return connection.print_fields(&reply).await;
     }
 
     filter.push(("state", args.state.as_deref()));
     let deliveries = connection
         .list(&["deliveries"], &filter, args.limit)
         .await?;
-    connection.print_table(&deliveries, &COLUMNS)
+    connection.print_table(&deliveries, &COLUMNS).await
 }

@@ -38,10 +38,11 @@ pub async fn series(connection: &Connection, args: SeriesArgs) -> Result<()> {
     let request = connection.request(Method::GET, &["views", &args.view, "series"], &parameters)?;
     let reply = connection.send(request).await?;
     if connection.json {
-        return connection.print_fields(&reply);
+        return connection.print_fields(&reply).await;
     }
     output::warnings(&reply);
-    output::table(output::items_of(&reply["points"]), &["at", "text"])
+    let points = output::items_of(&reply["points"]);
+    connection.print_table(points, &["at", "text"]).await
 }
 
 pub async fn coverage(connection: &Connection, view: &str, scope: Option<&str>) -> Result<()> {
@@ -49,7 +50,7 @@ pub async fn coverage(connection: &Connection, view: &str, scope: Option<&str>) 
     let request = connection.request(Method::GET, &path, &[("scope", scope)])?;
     let reply = connection.send(request).await?;
     if connection.json {
-        return connection.print_fields(&reply);
+        return connection.print_fields(&reply).await;
     }
 
     output::warnings(&reply);
@@ -72,7 +73,9 @@ pub async fn coverage(connection: &Connection, view: &str, scope: Option<&str>) 
             period["resolution"] = "full".into();
         }
     }
-    output::table(&periods, &["from", "to", "resolution"])
+    connection
+        .print_table(&periods, &["from", "to", "resolution"])
+        .await
 }
 
 pub async fn download(connection: &Connection, view: &str, id: &str) -> Result<()> {

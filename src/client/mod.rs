@@ -4,6 +4,7 @@ mod alerts;
 mod connection;
 mod deliveries;
 mod history;
+mod made;
 mod on_call;
 mod output;
 mod patterns;
@@ -14,6 +15,7 @@ mod site;
 mod site_files;
 mod sql;
 mod summary;
+mod times;
 mod traces;
 mod verbs;
 mod views;
@@ -283,5 +285,5 @@ async fn profile(connection: &Connection, changes: Fields) -> Result<()> {
     };
     let body = changes.fields.into_iter().collect();
     let profile = connection.call(method, &["me"], Some(&body)).await?;
-    connection.print_fields(&profile)
+    connection.print_fields(&profile).await
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::connection::Connection;
 use super::output::{self, cell, items_of};
 use super::resources::{TEAMS, pair};
+use super::{made, times};
 
 const SHIFT_COLUMNS: [&str; 4] = ["user", "starts_at", "ends_at", "is_override"];
 
@@ -49,15 +50,7 @@ pub async fn run(connection: &Connection, verb: Option<OnCallVerb>) -> Result<()
     match verb.unwrap_or(OnCallVerb::List) {
         OnCallVerb::List => list(connection).await,
         OnCallVerb::Show { team } => call(connection, Method::GET, &team, None).await,
-        OnCallVerb::Add { team, fields } => {
-            call(
-                connection,
-                Method::PUT,
-                &team,
-                Some(fields.into_iter().collect()),
-            )
-            .await
-        }
+        OnCallVerb::Add { team, fields } => add(connection, &team, fields).await,
         OnCallVerb::Set { team, fields } => {
             call(
                 connection,
@@ -81,7 +74,7 @@ pub async fn run(connection: &Connection, verb: Option<OnCallVerb>) -> Result<()
             }
             let body = json!({"user": user, "from": from, "until": until});
             let rotation = connection.post(&path, Some(&body)).await?;
-            print(connection, rotation)
+            print(connection, rotation).await
         }
     }
 }
@@ -97,10 +90,33 @@ async fn list(connection: &Connection) -> Result<()> {
             ];
             let mut rotation = connection.call(Method::GET, &path, None).await?;
             rotation["until"] = rotation["shifts"][0]["ends_at"].clone();
-            rotations.push(rotation);
+            rotations.push(in_own_zone(connection, rotation));
         }
     }
-    connection.print_table(&rotations, &["team", "on_call", "until", "next_on_call"])
+    connection
+        .print_table(&rotations, &["team", "on_call", "until", "next_on_call"])
+        .await
+}
+
+async fn add(connection: &Connection, team: &str, fields: Vec<(String, Value)>) -> Result<()> {
+    let path = [TEAMS.path, team, "rotation"];
+    let body = fields.into_iter().collect();
+    let rotation = connection.call(Method::PUT, &path, Some(&body)).await?;
+    let rotation = in_own_zone(connection, rotation);
+    made::print(connection, &rotation, made::rotation).await?;
+    if !connection.json {
+        warn_of_unreachable(&rotation["unreachable"]);
+    }
+    Ok(())
+}
+
+/// Shifts are shown in the zone in which hand-overs and overrides are given.
+fn in_own_zone(connection: &Connection, mut rotation: Value) -> Value {
+    if !connection.json {
+        let zone = times::zone_of(&rotation);
+        times::localise(&mut rotation, &zone);
+    }
+    rotation
 }
 
 async fn call(
@@ -111,22 +127,27 @@ async fn call(
 ) -> Result<()> {
     let path = [TEAMS.path, team, "rotation"];
     let rotation = connection.call(method, &path, body.as_ref()).await?;
-    print(connection, rotation)
+    print(connection, rotation).await
 }
 
-fn print(connection: &Connection, mut rotation: Value) -> Result<()> {
+async fn print(connection: &Connection, rotation: Value) -> Result<()> {
     if connection.json || !rotation.is_object() {
-        return connection.print_fields(&rotation);
+        return connection.print_fields(&rotation).await;
     }
+    let mut rotation = in_own_zone(connection, rotation);
     let shifts = rotation["shifts"].take();
     let unreachable = rotation["unreachable"].take();
     output::fields(&rotation)?;
     output::table(items_of(&shifts), &SHIFT_COLUMNS)?;
-    for member in items_of(&unreachable) {
+    warn_of_unreachable(&unreachable);
+    Ok(())
+}
+
+fn warn_of_unreachable(members: &Value) {
+    for member in items_of(members) {
         remark!(
             "warning: {} has no channel that could be told",
             cell(member)
         );
     }
-    Ok(())
 }

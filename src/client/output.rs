@@ -91,6 +91,10 @@ fn indented_fields(item: &Value, indent: &str) -> Result<()> {
             indented_fields(value, &format!("{indent}  "))?;
             continue;
         }
+        // A channel's `verified` says whether it gets reports, and this would seem to deny that.
+        if name == "confirmed" {
+            continue;
+        }
         let text = cell(value);
         if !text.is_empty() {
             writeln!(out, "{indent}{name}: {text}")?;

@@ -54,7 +54,7 @@ pub async fn list(connection: &Connection, args: RecordsArgs) -> Result<()> {
     }
 
     if connection.json || records.is_empty() {
-        return connection.print_table(&records, &[]);
+        return connection.print_table(&records, &[]).await;
     }
     if args.key.is_some() {
         return print_in_full(&records);

@@ -5,6 +5,7 @@ use reqwest::Method;
 use serde_json::{Map, Value};
 
 use super::connection::Connection;
+use super::made;
 
 /// Fields whose values are lists, numbers, truth values or objects. All others are text, even if
 /// they look like JSON.
@@ -53,6 +54,7 @@ pub struct Resource {
     pub columns: &'static [&'static str],
     /// What else than its id one may call an item by. With none, its name is its id.
     pub known_by: Option<&'static [&'static str]>,
+    pub made: made::Wording,
 }
 
 pub const VIEWS: Resource = Resource {
@@ -68,16 +70,19 @@ pub const VIEWS: Resource = Resource {
         "failure",
     ],
     known_by: None,
+    made: made::view,
 };
 pub const TEAMS: Resource = Resource {
     path: "teams",
     columns: &["name", "members", "on_call"],
     known_by: None,
+    made: made::team,
 };
 pub const SUBSCRIPTIONS: Resource = Resource {
     path: "subscriptions",
     columns: &["id", "name", "view", "state", "open", "xpath", "warning"],
     known_by: Some(&["name"]),
+    made: made::subscription,
 };
 pub const CHANNELS: Resource = Resource {
     path: "channels",
@@ -85,6 +90,7 @@ pub const CHANNELS: Resource = Resource {
         "id", "kind", "label", "team", "verified", "disabled", "failure",
     ],
     known_by: Some(&["name", "address", "kind"]),
+    made: made::channel,
 };
 pub const SILENCES: Resource = Resource {
     path: "silences",
@@ -105,26 +111,31 @@ pub const SILENCES: Resource = Resource {
         "comment",
     ],
     known_by: Some(&["name"]),
+    made: made::silence,
 };
 pub const USERS: Resource = Resource {
     path: "users",
     columns: &["id", "name", "role", "verified", "disabled"],
     known_by: Some(&["name"]),
+    made: made::user,
 };
 pub const INVITATIONS: Resource = Resource {
     path: "invitations",
     columns: &["id", "role", "user", "created_by", "expires_at"],
     known_by: None,
+    made: made::invitation,
 };
 pub const TOKENS: Resource = Resource {
     path: "tokens",
     columns: &["id", "name", "view", "scope", "expires_at"],
     known_by: Some(&["name"]),
+    made: made::token,
 };
 pub const BOARDS: Resource = Resource {
     path: "boards",
     columns: &["id", "name", "team", "created_by", "expires_at"],
     known_by: Some(&["name"]),
+    made: made::board,
 };
 
 /// What a view shows beside its settings.
@@ -140,6 +151,7 @@ pub const TABLES: Resource = Resource {
     path: "tables",
     columns: &["name", "owner", "server", "columns"],
     known_by: None,
+    made: made::table,
 };
 pub const PRODUCERS: Resource = Resource {
     path: "producers",
@@ -147,12 +159,14 @@ pub const PRODUCERS: Resource = Resource {
         "id", "name", "kind", "table", "where", "state", "rows", "server", "warning",
     ],
     known_by: Some(&["name"]),
+    made: made::producer,
 };
 
 pub const PUBLISHERS: Resource = Resource {
     path: "publishers",
     columns: &["id", "name", "address", "topics", "state", "failure"],
     known_by: Some(&["name"]),
+    made: made::publisher,
 };
 
 #[derive(clap::Subcommand)]
@@ -248,19 +262,22 @@ impl Resource {
 
     pub async fn list(&self, connection: &Connection) -> Result<()> {
         let items = connection.list_all(&[self.path]).await?;
-        connection.print_table(&items, self.columns)
+        connection.print_table(&items, self.columns).await
     }
 
     pub async fn call_on(&self, connection: &Connection, method: Method, name: &str) -> Result<()> {
         let id = self.id(connection, name).await?;
         let reply = connection.call(method, &[self.path, &id], None).await?;
-        connection.print_fields(&reply)
+        connection.print_fields(&reply).await
     }
 
     pub async fn add(&self, connection: &Connection, fields: Vec<(String, Value)>) -> Result<()> {
-        let body = request_of(fields);
-        let made = connection.post(&[self.path], Some(&body)).await?;
-        connection.print_fields(&made)
+        self.add_as_given(connection, &request_of(fields)).await
+    }
+
+    pub async fn add_as_given(&self, connection: &Connection, body: &Value) -> Result<()> {
+        let reply = connection.post(&[self.path], Some(body)).await?;
+        made::print(connection, &reply, self.made).await
     }
 
     async fn set(
@@ -286,14 +303,14 @@ impl Resource {
             .call(method, &[self.path, &id], Some(&body))
             .await?;
         warn_if_owners_see_everything(&changed);
-        connection.print_fields(&changed)
+        connection.print_fields(&changed).await
     }
 
     /// Posts to an action of one item, such as a channel's `test`.
     pub async fn act(&self, connection: &Connection, name: &str, action: &str) -> Result<()> {
         let id = self.id(connection, name).await?;
         let reply = connection.post(&[self.path, &id, action], None).await?;
-        connection.print_fields(&reply)?;
+        connection.print_fields(&reply).await?;
         ensure!(reply["state"] != "failed", "the test was not delivered");
         Ok(())
     }
@@ -333,11 +350,11 @@ async fn add_view(connection: &Connection, mut fields: Vec<(String, Value)>) -> 
     if names_a_view_field(&body) {
         gather_view_fields(&mut body, &Value::Null);
     }
-    let made = connection.call(Method::PUT, &path, Some(&body)).await?;
+    let view = connection.call(Method::PUT, &path, Some(&body)).await?;
 
     if let Ok(Value::Object(before)) = before {
         for (field, old) in before {
-            if made[&field] != old && !COUNTED.contains(&field.as_str()) {
+            if view[&field] != old && !COUNTED.contains(&field.as_str()) {
                 remark!(
                     "warning: this replaced {name}, whose {field} was {old}; `set` changes only \
                      what it names"
@@ -345,8 +362,8 @@ async fn add_view(connection: &Connection, mut fields: Vec<(String, Value)>) -> 
             }
         }
     }
-    warn_if_owners_see_everything(&made);
-    connection.print_fields(&made)
+    warn_if_owners_see_everything(&view);
+    made::print(connection, &view, VIEWS.made).await
 }
 
 /// `readers=` looks as if it meant nobody.

@@ -53,26 +53,26 @@ pub async fn links(connection: &Connection, verb: Option<LinkVerb>) -> Result<()
         LinkVerb::Cut { name } => vec![connection.post(&["links", &name, "cut"], None).await?],
         LinkVerb::Join { name } => vec![connection.post(&["links", &name, "join"], None).await?],
     };
-    connection.print_table(&links, &LINK_COLUMNS)
+    connection.print_table(&links, &LINK_COLUMNS).await
 }
 
 pub async fn nodes(connection: &Connection) -> Result<()> {
     let nodes = connection.list_all(&["nodes"]).await?;
-    connection.print_table(&nodes, &NODE_COLUMNS)
+    connection.print_table(&nodes, &NODE_COLUMNS).await
 }
 
 pub async fn health(connection: &Connection) -> Result<()> {
     let states = connection.list_all(&["health"]).await?;
-    connection.print_table(&states, &HEALTH_COLUMNS)
+    connection.print_table(&states, &HEALTH_COLUMNS).await
 }
 
 pub async fn usage(connection: &Connection) -> Result<()> {
     let owners = connection.list_all(&["usage"]).await?;
-    connection.print_table(&owners, &USAGE_COLUMNS)
+    connection.print_table(&owners, &USAGE_COLUMNS).await
 }
 
 pub async fn audit(connection: &Connection, args: AuditArgs) -> Result<()> {
     let parameters = [("search", args.search.as_deref())];
     let entries = connection.list(&["audit"], &parameters, args.limit).await?;
-    connection.print_table(&entries, &AUDIT_COLUMNS)
+    connection.print_table(&entries, &AUDIT_COLUMNS).await
 }

@@ -43,7 +43,7 @@ pub async fn apply(connection: &Connection, args: ApplyArgs) -> Result<()> {
         .post(&["site", "apply"], Some(&json!(request)))
         .await?;
     if connection.json {
-        return connection.print_fields(&applied);
+        return connection.print_fields(&applied).await;
     }
     let changes = items_of(&applied["changes"]);
     for change in changes {

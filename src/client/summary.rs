@@ -11,6 +11,7 @@ use xsieve_broker::{Grouping, Summary, SummaryQuery};
 use super::alerts::Selection;
 use super::connection::Connection;
 use super::output::{self, items_of};
+use super::times;
 
 const FIGURE_COLUMNS: [&str; 8] = [
     "alerts",
@@ -54,7 +55,7 @@ pub async fn run(connection: &Connection, args: SummaryArgs) -> Result<()> {
     let request = connection.request(Method::GET, &["alerts", "summary"], &parameters)?;
     let reply = connection.send(request).await?;
     if connection.json {
-        return connection.print_fields(&reply);
+        return connection.print_fields(&reply).await;
     }
     let summary = Summary::deserialize(&reply).context("the reply is no summary")?;
 
@@ -69,7 +70,10 @@ pub async fn run(connection: &Connection, args: SummaryArgs) -> Result<()> {
     if args.csv {
         return Ok(std::io::stdout().write_all(&summary.to_csv()?)?);
     }
-    say!("From {} to {}", summary.from, summary.to);
+    let zone = connection.zone().await;
+    let from = times::written(summary.from.into(), zone);
+    let to = times::written(summary.to.into(), zone);
+    say!("From {from} to {to}");
     print_rows(summary.by, items_of(&reply["items"]).to_vec())
 }
 

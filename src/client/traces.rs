@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use xsieve_rgma::traces::name_from_file;
 
 use super::connection::Connection;
-use super::output;
+use super::{made, output};
 use crate::input;
 
 const TRACE_COLUMNS: [&str; 5] = ["name", "state", "processes", "seconds", "heard_at"];
@@ -61,7 +61,7 @@ pub async fn run(connection: &Connection, verb: Option<TraceVerb>) -> Result<()>
     match verb.unwrap_or(TraceVerb::List) {
         TraceVerb::List => {
             let traces = connection.list_all(&["traces"]).await?;
-            connection.print_table(&traces, &TRACE_COLUMNS)
+            connection.print_table(&traces, &TRACE_COLUMNS).await
         }
         TraceVerb::Show { name } => show(connection, &name).await,
         TraceVerb::Add { name, options } => add(connection, &name, options).await,
@@ -96,12 +96,12 @@ async fn show(connection: &Connection, name: &str) -> Result<()> {
         .call(Method::GET, &["traces", name], None)
         .await?;
     if connection.json {
-        return connection.print_fields(&trace);
+        return connection.print_fields(&trace).await;
     }
 
     print_warnings(&mut trace);
     let regions = take_list(&mut trace, "regions");
-    output::fields(&trace)?;
+    connection.print_fields(&trace).await?;
     say!("");
     output::table(&regions, &REGION_COLUMNS)
 }
@@ -113,7 +113,7 @@ async fn add(connection: &Connection, name: &str, options: TraceOptions) -> Resu
         spec["visible_to"] = names.filter(|name| !name.is_empty()).collect();
     }
     let trace = connection.post(&["traces"], Some(&spec)).await?;
-    connection.print_fields(&trace)
+    made::print(connection, &trace, made::trace).await
 }
 
 async fn import(
@@ -138,7 +138,7 @@ async fn import(
     let request = connection.request(Method::POST, &["traces", &name, "import"], &parameters)?;
     let mut trace = connection.send(request.body(body)).await?;
     if connection.json {
-        return connection.print_fields(&trace);
+        return connection.print_fields(&trace).await;
     }
 
     print_warnings(&mut trace);
@@ -146,5 +146,5 @@ async fn import(
         let what = output::cell(&skipped["what"]);
         remark!("skipped {what}: {}", skipped["count"]);
     }
-    output::fields(&trace)
+    connection.print_fields(&trace).await
 }

@@ -8,6 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
+use super::made;
 use super::output::{cell, items_of};
 use super::resources::{
     CHANNELS, INVITATIONS, PRODUCERS, SILENCES, SUBSCRIPTIONS, USERS, Verb, pair, request_of,
@@ -109,7 +110,7 @@ pub async fn subscriptions(connection: &Connection, verb: Option<SubscriptionVer
                     "warning: some are now there twice under one name; `xsieve apply` changes by name"
                 );
             }
-            connection.print_fields(&reply)
+            connection.print_fields(&reply).await
         }
     }
 }
@@ -118,7 +119,7 @@ async fn choose(connection: &Connection, name: &str, choice: Value) -> Result<()
     let id = SUBSCRIPTIONS.id(connection, name).await?;
     let path = [SUBSCRIPTIONS.path, &id, "mine"];
     let subscription = connection.call(Method::PATCH, &path, Some(&choice)).await?;
-    connection.print_fields(&subscription)
+    connection.print_fields(&subscription).await
 }
 
 pub async fn channels(connection: &Connection, verb: Option<ChannelVerb>) -> Result<()> {
@@ -143,9 +144,10 @@ async fn preview_silence(connection: &Connection, fields: Vec<(String, Value)>) 
         .post(&[SILENCES.path, "preview"], Some(&silence))
         .await?;
     if connection.json {
-        return connection.print_fields(&preview);
+        return connection.print_fields(&preview).await;
     }
 
+    let preview = connection.in_local_time(preview).await;
     for window in items_of(&preview["windows"]) {
         remark!(
             "in force from {} until {}",
@@ -167,7 +169,9 @@ async fn preview_silence(connection: &Connection, fields: Vec<(String, Value)>) 
         preview["of_others"]
     );
     let columns = ["id", "severity", "subscription", "view", "host", "key"];
-    connection.print_table(items_of(&preview["items"]), &columns)
+    connection
+        .print_table(items_of(&preview["items"]), &columns)
+        .await
 }
 
 pub async fn producers(connection: &Connection, verb: Option<ProducerVerb>) -> Result<()> {
@@ -180,13 +184,16 @@ pub async fn producers(connection: &Connection, verb: Option<ProducerVerb>) -> R
 pub async fn users(connection: &Connection, verb: Option<UserVerb>) -> Result<()> {
     match verb.unwrap_or(UserVerb::Usual(Verb::List)) {
         UserVerb::Usual(verb) => USERS.run(connection, Some(verb)).await,
-        UserVerb::Reset { name } => USERS.act(connection, &name, "reset").await,
+        UserVerb::Reset { name } => {
+            let id = USERS.id(connection, &name).await?;
+            let link = connection.post(&[USERS.path, &id, "reset"], None).await?;
+            made::print(connection, &link, made::password_link).await
+        }
         UserVerb::Invitations => INVITATIONS.list(connection).await,
         UserVerb::Withdraw { id } => INVITATIONS.call_on(connection, Method::DELETE, &id).await,
         UserVerb::Invite { role } => {
             let body = json!({"role": role});
-            let invitation = connection.post(&["invitations"], Some(&body)).await?;
-            connection.print_fields(&invitation)
+            INVITATIONS.add_as_given(connection, &body).await
         }
     }
 }

@@ -9,7 +9,7 @@ use xsieve_formats::Origin;
 
 use super::connection::Connection;
 use super::history::{self, SeriesArgs};
-use super::resources::{VIEWS, Verb, request_of, warn_if_owners_see_everything};
+use super::resources::{SUBSCRIPTIONS, VIEWS, Verb, request_of, warn_if_owners_see_everything};
 use super::{HeartbeatArgs, SearchArgs, SubscribeArgs, output, records};
 
 #[derive(clap::Args)]
@@ -105,7 +105,7 @@ pub async fn publish(connection: &Connection, args: PublishArgs) -> Result<()> {
         request = request.query(&[("columns", columns.names().join(","))]);
     }
     let reply = connection.send(request.query(&reading).body(body)).await?;
-    connection.print_fields(&reply)
+    connection.print_fields(&reply).await
 }
 
 pub async fn preview(connection: &Connection, args: PreviewArgs) -> Result<()> {
@@ -118,7 +118,7 @@ pub async fn preview(connection: &Connection, args: PreviewArgs) -> Result<()> {
         .post(&["views", &draft.view, action], Some(&body))
         .await?;
     if connection.json || !reply["items"].is_array() {
-        return connection.print_fields(&reply);
+        return connection.print_fields(&reply).await;
     }
 
     output::warnings(&reply);
@@ -139,13 +139,17 @@ pub async fn manage(connection: &Connection, verb: Option<ViewVerb>) -> Result<(
         ViewVerb::Usual(verb) => VIEWS.run(connection, Some(verb)).await,
         ViewVerb::Scopes { view } => {
             let scopes = connection.list_all(&["views", &view, "scopes"]).await?;
-            connection.print_table(&scopes, &["name", "records", "published_at", "stale"])
+            connection
+                .print_table(&scopes, &["name", "records", "published_at", "stale"])
+                .await
         }
         ViewVerb::Records(args) => records::list(connection, args).await,
         ViewVerb::History { view, limit } => {
             let path = ["views", &view, "history"];
             let publications = connection.list(&path, &[], limit).await?;
-            connection.print_table(&publications, &["id", "at", "scope", "xml"])
+            connection
+                .print_table(&publications, &["id", "at", "scope", "xml"])
+                .await
         }
         ViewVerb::Suggestions {
             view,
@@ -194,8 +198,7 @@ async fn suggestions(
     if let Some(number) = take {
         let chosen = number.checked_sub(1).and_then(|index| all.get(index));
         let chosen = chosen.with_context(|| format!("there are {} suggestions", all.len()))?;
-        let subscription = connection.post(&["subscriptions"], Some(chosen)).await?;
-        return connection.print_fields(&subscription);
+        return SUBSCRIPTIONS.add_as_given(connection, chosen).await;
     }
 
     if !connection.json {
@@ -203,7 +206,7 @@ async fn suggestions(
             suggestion["n"] = number.into();
         }
     }
-    connection.print_table(&all, &["n", "name", "xpath"])
+    connection.print_table(&all, &["n", "name", "xpath"]).await
 }
 
 async fn take_all_suggestions(
@@ -222,7 +225,9 @@ async fn take_all_suggestions(
     } else if audience.is_none() && output::items_of(&taken[0]["channels"]).is_empty() {
         remark!("warning: you have no channel, so these tell nobody until you give them one");
     }
-    connection.print_table(taken, &["id", "name", "view", "state"])
+    connection
+        .print_table(taken, &["id", "name", "view", "state"])
+        .await
 }
 
 pub async fn heartbeat(connection: &Connection, args: HeartbeatArgs) -> Result<()> {
@@ -241,5 +246,7 @@ pub async fn topics(connection: &Connection, args: SearchArgs) -> Result<()> {
     let topics = connection
         .list(&["topics"], &parameters, usize::MAX)
         .await?;
-    connection.print_table(&topics, &["path", "namespace", "view", "description"])
+    connection
+        .print_table(&topics, &["path", "namespace", "view", "description"])
+        .await
 }

@@ -219,7 +219,7 @@ def test_a_new_team_cannot_take_a_name_in_use(broker, bob, open_page, name):
     assert "is taken" in refused.stderr
     assert broker.items("/teams") == teams_before
     assert read(broker, path) == subscription_before
-    assert "members: bob" in broker.command("teams", "add", "name=other", "members=bob")
+    assert "with bob" in broker.command("teams", "add", "name=other", "members=bob")
 
 
 def test_a_team_keeps_its_name_and_its_subscriptions_in_any_letter_case(

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import editing
-from brokers import SAMPLES, run
+from brokers import ADMIN, SAMPLES, run
 from browsing import inspect, press
 from editing import save
 from playwright.sync_api import expect
@@ -129,5 +129,6 @@ def test_match_warns_of_what_would_mislead():
 def test_a_subscription_that_is_always_true_is_warned_of_when_it_is_made(broker):
     editing.publish(broker, a="")
     broker.command("channels", "add", "kind=feed")
-    made = broker.command("subscribe", "v", "//h[@n = ./@n]", "channels=feed")
-    assert "is compared with itself" in made
+    subscription = ["v", "//h[@n = ./@n]", "channels=feed"]
+    made = run("subscribe", *subscription, "--url", broker.url, "--token", ADMIN)
+    assert "is compared with itself" in made.stderr
