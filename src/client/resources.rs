@@ -276,7 +276,10 @@ impl Resource {
     }
 
     pub async fn add_as_given(&self, connection: &Connection, body: &Value) -> Result<()> {
-        let reply = connection.post(&[self.path], Some(body)).await?;
+        let mut reply = connection.post(&[self.path], Some(body)).await?;
+        if self.path == SUBSCRIPTIONS.path && reply["open"] == 0 && !connection.json {
+            reply["warnings"] = likely_mistakes(connection, &reply).await;
+        }
         made::print(connection, &reply, self.made).await
     }
 
@@ -313,6 +316,29 @@ impl Resource {
         connection.print_fields(&reply).await?;
         ensure!(reply["state"] != "failed", "the test was not delivered");
         Ok(())
+    }
+}
+
+/// A subscription that matches nothing may be right, or may compare `95%` with a number.
+async fn likely_mistakes(connection: &Connection, subscription: &Value) -> Value {
+    // The broker's own warning already says why it is quiet.
+    if subscription["warning"].is_string() {
+        return Value::Null;
+    }
+    let view = subscription["view"].as_str().unwrap_or_default();
+    let fields = ["xpath", "namespaces", "strict", "scopes"].into_iter();
+    let given = fields.filter(|&name| !subscription[name].is_null());
+    let draft: Value = given
+        .map(|name| (name, subscription[name].clone()))
+        .collect();
+
+    // A pattern or a glob has no preview, and the subscription is made all the same.
+    match connection
+        .post(&["views", view, "preview"], Some(&draft))
+        .await
+    {
+        Ok(mut preview) => preview["warnings"].take(),
+        Err(_) => Value::Null,
     }
 }
 

@@ -142,3 +142,19 @@ async fn times_are_in_the_users_zone_and_shifts_in_their_rotations() {
     assert!(output_of("on-call").contains(" 09:00:00 IST"));
     assert!(output_of("on-call show ops --json").contains("T03:30:00Z"));
 }
+
+#[tokio::test]
+async fn a_subscription_that_cannot_match_the_data_says_why_when_it_is_made() {
+    let server = Server::start("watch_host = false");
+    server.run_client(&["views", "add", "name=disks", "split=/c/d", "key=@n"]);
+    run_client(
+        &server,
+        &["publish", "disks"],
+        "<c><d n='a' full='95%'/></c>",
+    );
+
+    let mistaken = server.run_client(&["subscribe", "disks", "//d[@full > 90]"]);
+    assert!(mistaken.stderr.contains("`leading-number(@full)`"));
+    let quiet = server.run_client(&["subscribe", "disks", "//d[leading-number(@full) > 99]"]);
+    assert!(!quiet.stderr.contains("@full"), "{}", quiet.stderr);
+}
