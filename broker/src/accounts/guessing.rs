@@ -40,10 +40,12 @@ pub(super) struct LoginKeys {
 }
 
 impl LoginKeys {
-    pub fn new(name: &str, client: &str) -> Self {
+    /// Guesses count against the password that they were made at, so a new one is not locked.
+    pub fn new(name: &str, password_hash: Option<&str>, client: &str) -> Self {
+        let hash = password_hash.unwrap_or_default();
         Self {
-            of_name_from_client: format!("login {name} {client}"),
-            of_name: format!("login {name}"),
+            of_name_from_client: format!("login {name} {hash} {client}"),
+            of_name: format!("login {name} {hash}"),
             from_client: format!("login from {client}"),
         }
     }

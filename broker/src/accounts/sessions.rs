@@ -113,7 +113,10 @@ impl Sessions {
 
     async fn check_login(&self, name: &str, password: String, client: &str) -> Result<Caller> {
         let name = name.trim().to_lowercase();
-        let keys = LoginKeys::new(&name, client);
+        let catalog = self.catalog.current().await?;
+        let user = catalog.user_named(&name);
+        let hash = user.and_then(|user| user.password_hash.as_deref());
+        let keys = LoginKeys::new(&name, hash, client);
         let check = self.check_password(&name, password.clone());
         let accounts = &self.directory_accounts;
         let ask_directory = accounts

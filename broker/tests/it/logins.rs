@@ -81,6 +81,25 @@ async fn a_right_password_forgives_the_mistakes_from_its_address() {
 }
 
 #[tokio::test]
+async fn a_password_that_was_reset_works_at_once_and_has_its_own_limit() {
+    let world = world_with_ada().await;
+    let broker = &world.broker;
+    guess(broker, 10, "here").await;
+    let throttled = Some(ErrorKind::Throttled);
+    assert_eq!(refusal(broker, PASSWORD, "here").await, throttled);
+
+    let link = broker.invitations.reset_link_for("ada").await.unwrap();
+    let (_, secret) = link.url.rsplit_once('/').unwrap();
+    let new = "another long password";
+    let reset = broker.accounts.reset_password(secret, new.into());
+    reset.await.unwrap();
+    assert_eq!(refusal(broker, new, "here").await, None);
+
+    guess(broker, 10, "here").await;
+    assert_eq!(refusal(broker, new, "here").await, throttled);
+}
+
+#[tokio::test]
 async fn nobody_gets_in_while_a_guess_cannot_be_counted() {
     let world = world_with_ada().await;
     let broker = &world.broker;
