@@ -8,6 +8,7 @@ mod boards;
 mod client;
 mod email;
 mod forms;
+mod getting_in;
 mod limits;
 mod matching;
 mod names;

@@ -172,8 +172,8 @@ impl Accounts {
         self.sessions.start(id).await
     }
 
-    /// Sends a link to the user's first confirmed address. Whether there is such a user does not
-    /// show.
+    /// Takes a user's name, and sends a link to their first confirmed address; or takes such an
+    /// address, and sends a link there. Whether there is such a user does not show.
     pub async fn request_reset(&self, name: &str, client: &str) -> Result {
         let name = name.trim();
         RESETS_FROM_CLIENT
@@ -184,32 +184,45 @@ impl Accounts {
             .await?;
 
         let catalog = self.catalog.current().await?;
-        let Some(channel) = self.channel_for_reset(&catalog, name) else {
-            return Ok(());
-        };
-        send_account_email(&self.node, channel, DeliveryKind::Reset).await
+        for channel in self.channels_for_reset(&catalog, name) {
+            send_account_email(&self.node, channel, DeliveryKind::Reset).await?;
+        }
+        Ok(())
     }
 
-    fn channel_for_reset<'c>(&self, catalog: &'c Catalog, name: &str) -> Option<&'c Arc<Channel>> {
-        let user = catalog.user_named(name)?;
-        let is_in_directory = user.follows_directory() && self.node.settings.directory.is_some();
-        if user.identity.is_some() || is_in_directory || !user.is_active() {
-            return None;
+    /// Gives one channel of each user who has this name or this address.
+    fn channels_for_reset<'c>(&self, catalog: &'c Catalog, typed: &str) -> Vec<&'c Arc<Channel>> {
+        let is_suitable = |channel: &&Arc<Channel>| self.takes_resets(catalog, channel);
+        let mut channels: Vec<&Arc<Channel>> = catalog
+            .channels
+            .values()
+            .filter(|channel| channel.spec.address.eq_ignore_ascii_case(typed))
+            .filter(is_suitable)
+            .collect();
+        if let Some(user) = catalog.user_named(typed) {
+            let suitable = catalog.channels_of(user.id).filter(is_suitable);
+            // Unsubscribing stops reports, and must not lock anyone out.
+            channels.extend(suitable.min_by_key(|channel| channel.spec.disabled));
         }
-        let takes_resets = |channel: &Channel| {
-            self.kinds
-                .find(channel)
-                .is_some_and(|carrier| carrier.capabilities().takes_password_resets)
+        channels.sort_by_key(|channel| channel.owner);
+        channels.dedup_by_key(|channel| channel.owner);
+        channels
+    }
+
+    fn takes_resets(&self, catalog: &Catalog, channel: &Channel) -> bool {
+        let Some(user) = channel.user().and_then(|id| catalog.active_user(id)) else {
+            return false;
         };
+        let is_in_directory = user.follows_directory() && self.node.settings.directory.is_some();
+        if user.identity.is_some() || is_in_directory {
+            return false;
+        }
         // Nobody has shown that the address which the site gives an administrator is theirs.
-        let is_proven = |channel: &Channel| {
-            channel.confirmed && !(channel.is_site_address && user.role == Role::Admin)
-        };
-        let suitable = catalog
-            .channels_of(user.id)
-            .filter(|channel| is_proven(channel) && takes_resets(channel));
-        // Unsubscribing stops reports, and must not lock anyone out.
-        suitable.min_by_key(|channel| channel.spec.disabled)
+        if !channel.confirmed || (channel.is_site_address && user.role == Role::Admin) {
+            return false;
+        }
+        let carrier = self.kinds.find(channel);
+        carrier.is_some_and(|carrier| carrier.capabilities().takes_password_resets)
     }
 }
 
