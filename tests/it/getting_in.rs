@@ -39,3 +39,38 @@ async fn a_reset_can_be_asked_for_by_a_confirmed_address() {
     let resets = deliveries.iter().filter(|sent| sent["kind"] == "reset");
     assert_eq!(resets.count(), 1);
 }
+
+#[tokio::test]
+async fn a_link_that_is_used_up_offers_a_new_one() {
+    let sink = SmtpSink::start();
+    let accounts = "[accounts]\nemail = '{name}@example.org'\n";
+    let server = Server::start(&format!("{}\n{accounts}", sink.config()));
+    server.add_user("ada", "subscriber").await;
+    let mut browser = Browser::new(&server);
+
+    let mut form = browser.open("/login").await.form("Email me a link");
+    form.fill("name", "ada");
+    browser.submit(&form).await;
+    let link = sink.email(0).await.link("/sign-in/");
+    let form = browser.open(&link).await.form("Sign in");
+    assert_eq!(browser.submit(&form).await.url.path(), "/");
+
+    let mut other_browser = Browser::new(&server);
+    let page = other_browser.open(&link).await;
+    assert_eq!(page.status, 404);
+    page.assert_shows("it works once");
+    let mut form = page.form("Email me a link");
+    form.fill("name", "ada");
+    other_browser.submit(&form).await;
+    let new_link = sink.email(1).await.link("/sign-in/");
+    let page = other_browser.open(&new_link).await;
+    page.assert_shows("Sign in as ada?");
+
+    let page = other_browser.open("/reset/xs_expired").await;
+    assert_eq!(page.status, 404);
+    let mut form = page.form("Send the link");
+    form.fill("name", "ada");
+    other_browser.submit(&form).await;
+    let reset_link = sink.email(2).await.link("/reset/");
+    assert_eq!(other_browser.open(&reset_link).await.status, 200);
+}

@@ -153,9 +153,13 @@ struct ForgotPage {
 }
 
 async fn forgot_page(request: PageRequest) -> PageResponse {
+    show_forgot(&request, None)
+}
+
+fn show_forgot(request: &PageRequest, refusal: Option<Error>) -> PageResponse {
     let kinds = request.broker.channel_kinds.list();
     let has_email = kinds.iter().any(|channel| channel.takes_password_resets);
-    request.show("forgot", &ForgotPage { has_email })
+    request.show_form("forgot", &ForgotPage { has_email }, refusal)
 }
 
 async fn request_reset(request: PageRequest, form: Form) -> PageResponse {
@@ -174,7 +178,10 @@ struct ResetPage {
 }
 
 async fn reset_page(request: PageRequest, Path(secret): Path<String>) -> PageResponse {
-    let user = request.broker.invitations.read_reset(&secret).await?;
+    let user = match request.broker.invitations.read_reset(&secret).await {
+        Ok(user) => user,
+        Err(error) => return show_forgot(&request, Some(error)),
+    };
     let name = user.info().name;
     request.show("reset", &ResetPage { name })
 }

@@ -2,6 +2,7 @@
 
 use axum::Router;
 use serde::Serialize;
+use xsieve_broker::{Error, ErrorKind};
 
 use super::form::Form;
 use super::request::{PageRequest, PageResponse};
@@ -32,13 +33,32 @@ struct SignInPage {
 }
 
 async fn ask(request: PageRequest, Path(secret): Path<String>) -> PageResponse {
-    let user = request.broker.sign_in_links.read(&secret).await?;
+    let user = match request.broker.sign_in_links.read(&secret).await {
+        Ok(user) => user,
+        Err(error) => return offer_new_link(&request, error),
+    };
     let name = user.info().name;
     request.show("sign-in", &SignInPage { name })
 }
 
 async fn follow(mut request: PageRequest, Path(secret): Path<String>, _: Form) -> PageResponse {
-    let session = request.broker.sign_in_links.follow(&secret).await?;
+    let session = match request.broker.sign_in_links.follow(&secret).await {
+        Ok(session) => session,
+        Err(error) => return offer_new_link(&request, error),
+    };
     request.start_session(session);
     request.redirect("/")
+}
+
+#[derive(Serialize)]
+struct DeadLinkPage {
+    offers_links: bool,
+}
+
+fn offer_new_link(request: &PageRequest, error: Error) -> PageResponse {
+    if !error.is(ErrorKind::NotFound) {
+        return Err(error.into());
+    }
+    let offers_links = request.broker.sign_in_links.are_offered();
+    request.show_form("sign-in-again", &DeadLinkPage { offers_links }, Some(error))
 }
