@@ -42,6 +42,15 @@ pub struct InvitationInfo {
     pub expires_at: Time,
 }
 
+impl InvitationInfo {
+    fn purpose(&self) -> String {
+        match &self.user {
+            Some(user) => format!("for the password of {user}"),
+            None => format!("for a new {}", self.role.name()),
+        }
+    }
+}
+
 /// This is the data in an invitation's row.
 #[derive(Serialize, Deserialize)]
 pub struct Offer {
@@ -103,7 +112,7 @@ impl Invitations {
         let mut batch = Batch::from(minted.insert);
         batch.push(
             self.node
-                .audit_entry(maker, "user.invite", "", offer.role.name()),
+                .audit_entry(maker, "user.invite", &id.to_string(), offer.role.name()),
         );
         self.node.store.write(batch).await?;
 
@@ -153,7 +162,8 @@ impl Invitations {
     ) -> Result<Invitation> {
         let link = mint_reset_link(&self.node, user, maker.map(Caller::id), lifetime);
         let mut batch = Batch::from(link.insert);
-        batch.push(self.node.audit_entry(maker, "user.reset", name, ""));
+        let detail = format!("made the link {}", link.id);
+        batch.push(self.node.audit_entry(maker, "user.reset", name, &detail));
         self.node.store.write(batch).await?;
         Ok(Invitation {
             id: link.id,
@@ -177,9 +187,31 @@ impl Invitations {
         token.ok_or_else(used_up)
     }
 
+    /// Names an invitation or a link to reset a password, for the audit log.
+    pub(super) async fn name_link(&self, purpose: TokenPurpose, secret: &str) -> Result<String> {
+        let token = self.find(purpose, secret).await?;
+        let (noun, maker) = match purpose {
+            TokenPurpose::Invitation => ("invitation", Some(token.owner)),
+            _ => ("link", token.data()?),
+        };
+        let catalog = self.catalog.current().await?;
+        Ok(match maker.and_then(|maker| name_of(&catalog, maker)) {
+            Some(maker) => format!("the {noun} {} of {maker}", token.id),
+            None => format!("the {noun} {}", token.id),
+        })
+    }
+
     /// Lists all the links that still work, whoever made them, oldest first.
     pub async fn list(&self, caller: &Caller, paging: &Paging) -> Result<Page<InvitationInfo>> {
         caller.require(Role::Admin)?;
+        let mut links = self.working_links().await?;
+        let finds = |name: &Option<String>| paging.finds(name.as_deref().unwrap_or_default());
+        links.retain(|link| finds(&link.user) || finds(&link.created_by));
+        links.sort_by_key(|link| link.id);
+        paging.of(links, |link| link.id)
+    }
+
+    async fn working_links(&self) -> Result<Vec<InvitationInfo>> {
         let catalog = self.catalog.current().await?;
         let store = &self.node.store;
         let now = self.node.now();
@@ -191,20 +223,21 @@ impl Invitations {
         for token in tokens::unexpired(store, TokenPurpose::Reset, now).await? {
             links.extend(describe_reset(&catalog, &token)?);
         }
-
-        let finds = |name: &Option<String>| paging.finds(name.as_deref().unwrap_or_default());
-        links.retain(|link| finds(&link.user) || finds(&link.created_by));
-        links.sort_by_key(|link| link.id);
-        paging.of(links, |link| link.id)
+        Ok(links)
     }
 
     pub async fn withdraw(&self, caller: &Caller, id: TokenId) -> Result {
         caller.require(Role::Admin)?;
+        let links = self.working_links().await?;
+        let link = links.iter().find(|link| link.id == id);
+        let detail = link.map(InvitationInfo::purpose).unwrap_or_default();
         let mut batch = Batch::guarded(tokens::withdraw_link(id));
-        batch.push(
-            self.node
-                .audit_entry(Some(caller), "invitation.withdraw", &id.to_string(), ""),
-        );
+        batch.push(self.node.audit_entry(
+            Some(caller),
+            "invitation.withdraw",
+            &id.to_string(),
+            &detail,
+        ));
         if !self.node.store.try_write(batch).await? {
             return Err(Error::not_found(format!("invitation {id}")));
         }

@@ -6,7 +6,7 @@ use xsieve_engine::catalog::{AccountOrigin, Catalog, Channel, Entity, User};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::Zone;
 use xsieve_engine::{ErrorKind, Result, Role, Span, UserId, require, require_setting};
-use xsieve_store::tables::tokens;
+use xsieve_store::tables::tokens::{self, TokenPurpose};
 
 use super::invitations::{Invitations, Offer, used_up};
 use super::sessions::Sessions;
@@ -113,6 +113,12 @@ impl Accounts {
             user.password_hash = Some(passwords::hash(password).await?);
         }
 
+        let mut detail = user.role.name().to_owned();
+        if let Admission::Invited(secret) = &admission {
+            let link = self.invitations.name_link(TokenPurpose::Invitation, secret);
+            detail = format!("{detail}, by {}", link.await?);
+        }
+
         let join = move |edit: &mut Edit<'_>| {
             if user.has_unverified_name && is_named_by_a_view(edit, &user.name) {
                 return Err(name_taken(&user.name));
@@ -123,7 +129,7 @@ impl Accounts {
             if let Admission::Invited(secret) = &admission {
                 edit.batch.guard(tokens::use_up(secret));
             }
-            edit.audit_own_account(&user.name, "user.join", user.role.name());
+            edit.audit_own_account(&user.name, "user.join", &detail);
             edit.add_user(user.clone())
         };
         match self.editor.change(join).await {
@@ -147,15 +153,19 @@ impl Accounts {
             let is_right = passwords::verify(current, Some(hash.clone())).await?;
             require_setting("current", is_right, "the current password is wrong")?;
         }
-        self.set_password(caller.id(), new).await
+        let how = "changed while signed in".into();
+        self.set_password(caller.id(), new, how).await
     }
 
     pub async fn reset_password(&self, secret: &str, password: String) -> Result<String> {
         let user = self.invitations.read_reset(secret).await?;
-        self.set_password(user.id(), password).await
+        let link = self.invitations.name_link(TokenPurpose::Reset, secret);
+        let how = format!("reset by {}", link.await?);
+        self.set_password(user.id(), password, how).await
     }
 
-    async fn set_password(&self, id: UserId, password: String) -> Result<String> {
+    /// `how` is for the audit log.
+    async fn set_password(&self, id: UserId, password: String, how: String) -> Result<String> {
         let hash = passwords::hash(password).await?;
         let set = move |edit: &mut Edit<'_>| {
             let mut user = User::clone(edit.user(id)?);
@@ -165,7 +175,7 @@ impl Accounts {
             )?;
             user.password_hash = Some(hash.clone());
             edit.batch.push(tokens::end_sessions_and_links(id));
-            edit.audit_own_account(&user.name, "user.password", "");
+            edit.audit_own_account(&user.name, "user.password", &how);
             edit.put(Entity::User(user))
         };
         self.editor.change(set).await?;

@@ -158,10 +158,15 @@ impl Tokens {
 
     /// The sessions that were opened with it end too.
     pub async fn revoke(&self, caller: &Caller, id: TokenId) -> Result {
+        let own_tokens = tokens::api_tokens_of(&self.node.store, caller.id()).await?;
+        let name = match own_tokens.iter().find(|token| token.id == id) {
+            Some(token) => token.data::<StoredToken>()?.name,
+            None => String::new(),
+        };
         let mut batch = Batch::guarded(tokens::revoke(caller.id(), id));
         batch.push(
             self.node
-                .audit_entry(Some(caller), "token.revoke", &id.to_string(), ""),
+                .audit_entry(Some(caller), "token.revoke", &id.to_string(), &name),
         );
         if !self.node.store.try_write(batch).await? {
             return Err(id.not_found());

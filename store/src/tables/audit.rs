@@ -28,7 +28,7 @@ fn read(row: &Row) -> Result<AuditRow> {
 /// They come newest first.
 pub async fn list(store: &Store, before: i64, listing: Listing<'_>) -> Result<Vec<AuditRow>> {
     let select = "SELECT sequence, at, actor, act, subject, detail FROM audit WHERE sequence < ?";
-    let searched = "coalesce(actor, '') || ' ' || act || ' ' || subject";
+    let searched = "coalesce(actor, '') || ' ' || act || ' ' || subject || ' ' || detail";
     store
         .all(
             listing.finish(sql!(select, before), searched, "sequence DESC"),
