@@ -3,7 +3,7 @@
 use serde_json::json;
 use xsieve_testkit::SmtpSink;
 
-use crate::support::{Browser, Server};
+use crate::support::{ADMIN, Browser, Server, text};
 
 async fn ask_for_reset(browser: &mut Browser, typed: &str) {
     let mut form = browser.open("/forgot").await.form("Send the link");
@@ -73,4 +73,29 @@ async fn a_link_that_is_used_up_offers_a_new_one() {
     other_browser.submit(&form).await;
     let reset_link = sink.email(2).await.link("/reset/");
     assert_eq!(other_browser.open(&reset_link).await.status, 200);
+}
+
+#[tokio::test]
+async fn a_user_who_is_made_on_the_page_has_no_token() {
+    let server = Server::start("watch_host = false");
+    let mut browser = Browser::new(&server);
+    browser.sign_in("admin", ADMIN).await;
+    let mut form = browser.open("/admin/users").await.form("Make a link");
+    form.fill("name", "ada");
+    browser.submit(&form).await;
+
+    let ada = server.list("/users?search=ada").await.remove(0);
+    let route = format!("POST /users/{}/reset", text(&ada["id"]));
+    let link = server.ok(ADMIN, &route, json!({})).await;
+    let mut browser = Browser::new(&server);
+    let page = browser.open(text(&link["url"])).await;
+    let mut form = page.form("Set the password");
+    form.fill("password", "a long password");
+    browser.submit(&form).await;
+    let settings = browser.open("/settings").await;
+    settings.assert_shows("Make one to use the command line");
+
+    let bob = json!({"name": "bob", "token": false});
+    let bob = server.ok(ADMIN, "POST /users", bob).await;
+    assert_eq!(bob.get("token"), None);
 }

@@ -22,6 +22,8 @@ pub struct NewUser {
     pub name: String,
     #[serde(default)]
     pub role: Role,
+    /// Whether they get a first API token, which the reply shows. They do by default.
+    pub token: Option<bool>,
 }
 
 /// What is left out stays as it is.
@@ -89,6 +91,9 @@ impl Users {
                 ..User::default()
             })?;
             edit.audit(Some(&caller), "user.create", &user.name, user.role.name());
+            if new.token == Some(false) {
+                return Ok(UserInfo::of(&user));
+            }
 
             let spec = TokenSpec {
                 name: "first".into(),

@@ -43,7 +43,7 @@ async fn list_users(
     Ok(Json(users))
 }
 
-/// Make a user, with a first token (administrators)
+/// Make a user, with a first token unless `token` is false (administrators)
 #[utoipa::path(
     post, path = "/users", tag = "Users",
     request_body = NewUser,

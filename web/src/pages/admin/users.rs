@@ -4,7 +4,8 @@ use axum::Router;
 use serde::Serialize;
 use serde_json::Value;
 use xsieve_broker::{
-    Caller, Error, Invitation, InvitationInfo, Page, Paging, TokenId, UserChange, UserId, UserInfo,
+    Caller, Error, Invitation, InvitationInfo, NewUser, Page, Paging, TokenId, UserChange, UserId,
+    UserInfo,
 };
 
 use crate::endpoint::{get, post};
@@ -65,7 +66,10 @@ async fn create_or_invite(app: &App, me: &Caller, form: &Form) -> Result<NewLink
         return Ok(NewLink { user: None, link });
     }
 
-    let new_user = form.read(&["name", "role"])?;
+    let new_user = NewUser {
+        token: Some(false),
+        ..form.read(&["name", "role"])?
+    };
     let user = broker.users.create(me, new_user).await?;
     let link = broker.invitations.reset_link(me, user.id).await?;
     Ok(NewLink {
