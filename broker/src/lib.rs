@@ -51,8 +51,8 @@ pub use broker::{Broker, Parts};
 pub use cluster::NodeInfo;
 pub use editing::{ChangeAction, ThingKind};
 pub use managing::{
-    ChannelInfo, ConsumerSubscription, Imported, Loss, ScopeInfo, SilenceInfo, SilenceSpec,
-    SubscriptionInfo, ViewInfo, ViewPathInfo,
+    ChannelInfo, ConsumerSubscription, Imported, Loss, ScopeInfo, SilenceGroup, SilenceInfo,
+    SilenceSpec, SubscriptionInfo, ViewInfo, ViewPathInfo,
 };
 pub use polling::{
     Checkpoint, Exports, Fetched, LinkInfo, LinkProgress, Poll, PollSchedule, PolledSource,

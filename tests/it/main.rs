@@ -10,6 +10,7 @@ mod email;
 mod forms;
 mod getting_in;
 mod limits;
+mod lists;
 mod matching;
 mod names;
 mod own_records;

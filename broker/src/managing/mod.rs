@@ -22,7 +22,7 @@ pub use for_owners::ForOwners;
 pub use imports::Imported;
 pub(crate) use silence_doubts::doubts_about;
 pub use silence_spec::SilenceSpec;
-pub use silences::{SilenceInfo, Silences};
+pub use silences::{SilenceGroup, SilenceInfo, Silences};
 pub use subscriptions::{SubscriptionInfo, Subscriptions};
 pub use view_info::{ScopeInfo, ViewInfo};
 pub use views::{Loss, Views};

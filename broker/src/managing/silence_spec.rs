@@ -128,6 +128,7 @@ impl SilenceSpec {
             recurrence,
             comment: self.comment,
             created_by: caller.name().into(),
+            group: None,
         })
     }
 

@@ -1,5 +1,6 @@
 //! Silences.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -28,6 +29,16 @@ pub struct SilenceInfo {
     pub can_change: bool,
     /// What it does that you may not have meant.
     pub warning: Option<String>,
+    /// The silences that one act has set share this. One that is changed leaves its group.
+    pub group: Option<SilenceId>,
+}
+
+/// The silences that one act has set. Most are alone.
+#[derive(Clone, Debug, Serialize)]
+pub struct SilenceGroup {
+    #[serde(flatten)]
+    pub first: SilenceInfo,
+    pub others: Vec<SilenceInfo>,
 }
 
 pub struct Silences {
@@ -37,7 +48,7 @@ pub struct Silences {
 }
 
 impl Silences {
-    /// It makes all of them or none.
+    /// It makes all of them or none. Several form a group.
     pub async fn create_all(
         &self,
         caller: &Caller,
@@ -46,9 +57,13 @@ impl Silences {
         let actor = caller.clone();
         let create = move |edit: &mut Edit<'_>| {
             let mut created = Vec::new();
+            let mut group = None;
             for spec in &specs {
                 let id = SilenceId(edit.new_id());
-                let silence = spec.clone().into_silence(edit, &actor, id, edit.now)?;
+                let mut silence = spec.clone().into_silence(edit, &actor, id, edit.now)?;
+                if specs.len() > 1 {
+                    silence.group = Some(*group.get_or_insert(id));
+                }
                 created.push(put(edit, &actor, silence)?);
             }
             Ok(created)
@@ -83,16 +98,35 @@ impl Silences {
     pub async fn list(&self, caller: &Caller, paging: &Paging) -> Result<Page<SilenceInfo>> {
         let catalog = self.catalog.current().await?;
         let now = self.node.now();
-        let found = catalog.silences.values().filter(|silence| {
-            let hosts = silence.host.clone().map(String::from);
-            let texts = [&silence.key, &silence.name, &hosts];
-            let is_found = texts
-                .iter()
-                .any(|text| paging.finds(text.as_deref().unwrap_or_default()));
-            !silence.has_ended(now) && can_see(&catalog, caller, silence) && is_found
-        });
+        let found = unended(&catalog, caller, now).filter(|silence| is_found(paging, silence));
         let page = paging.of(found, |silence| silence.id)?;
         Ok(page.map(|silence| describe(&catalog, caller, silence, now)))
+    }
+
+    /// Lists the same, with each group as one item. A search finds a group whole.
+    pub async fn list_groups(
+        &self,
+        caller: &Caller,
+        paging: &Paging,
+    ) -> Result<Page<SilenceGroup>> {
+        let catalog = self.catalog.current().await?;
+        let now = self.node.now();
+        let mut by_group: BTreeMap<Option<SilenceId>, Vec<&Silence>> = BTreeMap::new();
+        for silence in unended(&catalog, caller, now) {
+            by_group.entry(silence.group).or_default().push(silence);
+        }
+        let lone = by_group.remove(&None).unwrap_or_default();
+        let mut groups: Vec<&[&Silence]> = lone.chunks(1).collect();
+        groups.extend(by_group.values().map(Vec::as_slice));
+        groups.retain(|group| group.iter().any(|silence| is_found(paging, silence)));
+        groups.sort_by_key(|group| group[0].id);
+
+        let describe = |silence: &&Silence| describe(&catalog, caller, silence, now);
+        let page = paging.of(groups, |group| group[0].id)?;
+        Ok(page.map(|group| SilenceGroup {
+            first: describe(&group[0]),
+            others: group[1..].iter().map(describe).collect(),
+        }))
     }
 
     pub async fn delete(&self, caller: &Caller, id: SilenceId) -> Result {
@@ -103,6 +137,43 @@ impl Silences {
         };
         self.editor.change_by(caller, delete).await
     }
+
+    /// Ends a silence, and those of its group that the caller may change. Returns how many.
+    pub async fn delete_with_group(&self, caller: &Caller, id: SilenceId) -> Result<usize> {
+        let actor = caller.clone();
+        let delete = move |edit: &mut Edit<'_>| {
+            let Some(group) = changeable_silence(edit, &actor, id)?.group else {
+                edit.remove(id.0)?;
+                return Ok(1);
+            };
+            let silences = edit.silences.values();
+            let members = silences.filter(|silence| silence.group == Some(group));
+            let mut ids: Vec<SilenceId> = members.map(|silence| silence.id).collect();
+            ids.retain(|&member| changeable_silence(edit, &actor, member).is_ok());
+            for member in &ids {
+                edit.remove(member.0)?;
+            }
+            Ok(ids.len())
+        };
+        self.editor.change_by(caller, delete).await
+    }
+}
+
+fn unended<'c>(
+    catalog: &'c Catalog,
+    caller: &'c Caller,
+    now: Time,
+) -> impl Iterator<Item = &'c Silence> {
+    let all = catalog.silences.values().map(Arc::as_ref);
+    all.filter(move |silence| !silence.has_ended(now) && can_see(catalog, caller, silence))
+}
+
+fn is_found(paging: &Paging, silence: &Silence) -> bool {
+    let hosts = silence.host.clone().map(String::from);
+    let texts = [&silence.key, &silence.scope, &silence.name, &hosts];
+    texts
+        .iter()
+        .any(|text| paging.finds(text.as_deref().unwrap_or_default()))
 }
 
 fn describe(catalog: &Catalog, caller: &Caller, silence: &Silence, now: Time) -> SilenceInfo {
@@ -118,6 +189,7 @@ fn describe(catalog: &Catalog, caller: &Caller, silence: &Silence, now: Time) ->
         window: silence.window_from(now),
         can_change: catalog.can_change_silence(&caller.user, silence),
         warning: doubts_about(catalog, &caller.user, silence),
+        group: silence.group,
     }
 }
 

@@ -30,6 +30,9 @@ pub struct Silence {
     pub recurrence: Option<Recurrence>,
     pub comment: Option<String>,
     pub created_by: String,
+    /// The silences that one act has set share this, which is the id of the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<SilenceId>,
 }
 
 /// Between its start and its end, a silence with this is in force only in these windows.

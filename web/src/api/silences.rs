@@ -2,6 +2,8 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use xsieve_broker::{
     Caller, Error, Page, Paging, Patch, SilenceId, SilenceInfo, SilencePreview, SilenceSpec,
@@ -107,18 +109,31 @@ async fn change_silence(
     Ok(Json(silence))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Ending {
+    /// Also end the other silences of its `group`.
+    #[serde(default)]
+    group: bool,
+}
+
 /// End a silence now
 #[utoipa::path(
     delete, path = "/silences/{id}", tag = "Silences",
-    params(("id" = String, Path)),
+    params(("id" = String, Path), Ending),
     responses((status = 204, description = "Done")),
 )]
 async fn delete_silence(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
     Path(id): Path<SilenceId>,
+    Query(ending): Query<Ending>,
 ) -> EmptyReply {
-    app.broker.silences.delete(&caller, id).await?;
+    if ending.group {
+        app.broker.silences.delete_with_group(&caller, id).await?;
+    } else {
+        app.broker.silences.delete(&caller, id).await?;
+    }
     Ok(StatusCode::NO_CONTENT)
 }
 

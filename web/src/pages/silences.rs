@@ -4,7 +4,7 @@ use axum::Router;
 use jiff::civil::DateTime;
 use serde::Serialize;
 use xsieve_broker::{
-    Broker, Caller, Error, Page, Paging, SilenceId, SilenceInfo, SilencePreview, SilenceSpec,
+    Broker, Caller, Error, Page, Paging, SilenceGroup, SilenceId, SilencePreview, SilenceSpec,
     SubscriptionInfo, TeamInfo, Time, ViewInfo,
 };
 
@@ -38,7 +38,7 @@ pub(super) fn routes() -> Router<App> {
 
 #[derive(Serialize)]
 struct SilencesPage {
-    silences: Page<SilenceInfo>,
+    silences: Page<SilenceGroup>,
     subscriptions: Vec<SubscriptionInfo>,
     views: Vec<ViewInfo>,
     teams: Vec<TeamInfo>,
@@ -48,7 +48,7 @@ struct SilencesPage {
 impl SilencesPage {
     async fn load(broker: &Broker, me: &Caller, paging: Paging) -> Result<Self, Error> {
         Ok(Self {
-            silences: broker.silences.list(me, &paged(paging)).await?,
+            silences: broker.silences.list_groups(me, &paged(paging)).await?,
             subscriptions: broker.subscriptions.list(me, &unpaged()).await?.items,
             views: broker.views.list(me, &unpaged()).await?.items,
             teams: own_teams(broker, me).await?,
@@ -105,8 +105,12 @@ fn in_own_zone(me: &Caller, text: &str) -> Result<Time, jiff::Error> {
 async fn end_silence(
     SignedIn(request, me): SignedIn,
     Path(id): Path<SilenceId>,
-    _: Form,
+    form: Form,
 ) -> PageResponse {
+    if form.text("do") == "group" {
+        let ended = request.broker.silences.delete_with_group(&me, id).await;
+        return request.report("/silences", ended, "The silences have ended.");
+    }
     let ended = request.broker.silences.delete(&me, id).await;
     request.report("/silences", ended, "The silence has ended.")
 }

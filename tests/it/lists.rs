@@ -1,0 +1,50 @@
+//! What the lists of alerts, silences and deliveries show, and what their buttons do.
+
+use serde_json::json;
+
+use crate::support::{ADMIN, Browser, Server, text};
+
+async fn signed_in(server: &Server, name: &str, token: &str) -> Browser {
+    let mut browser = Browser::new(server);
+    browser.sign_in(name, token).await;
+    browser
+}
+
+async fn silence_every_alert(server: &Server, browser: &mut Browser) {
+    let mut form = browser.open("/").await.form("Silence ticked");
+    for alert in server.list("/alerts").await {
+        form.fields
+            .push(("alert".into(), text(&alert["id"]).into()));
+    }
+    let home = browser.submit(&form).await;
+    home.assert_shows("50 alerts silenced");
+}
+
+#[tokio::test]
+async fn alerts_that_are_silenced_together_are_one_row_that_one_click_ends() {
+    let server = Server::start("watch_host = false");
+    server.subscribe(json!({"kind": "feed"})).await;
+    server.publish_overloaded(50).await;
+    let other = json!({"key": "spare", "for": "1h"});
+    let other = server.ok(ADMIN, "POST /silences", other).await;
+    let mut browser = signed_in(&server, "admin", ADMIN).await;
+
+    silence_every_alert(&server, &mut browser).await;
+    let page = browser.open("/silences").await;
+    page.assert_shows("50 alerts");
+    assert_eq!(page.html.matches("End now").count(), 1);
+
+    // The first of the group goes by itself, and the others stay together.
+    let page = browser.submit(&page.form("End this one")).await;
+    page.assert_shows("49 alerts");
+    browser.submit(&page.form("End all now")).await;
+    assert_eq!(server.list("/silences").await, std::slice::from_ref(&other));
+    let alerts = server.list("/alerts").await;
+    assert!(alerts.iter().all(|alert| alert["held"].is_null()));
+
+    silence_every_alert(&server, &mut browser).await;
+    let last = server.list("/silences").await.pop().unwrap();
+    let route = format!("DELETE /silences/{}?group=true", text(&last["id"]));
+    server.ok(ADMIN, &route, json!({})).await;
+    assert_eq!(server.list("/silences").await, [other]);
+}
