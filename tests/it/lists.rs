@@ -1,6 +1,7 @@
 //! What the lists of alerts, silences and deliveries show, and what their buttons do.
 
 use serde_json::json;
+use xsieve_testkit::eventually;
 
 use crate::support::{ADMIN, Browser, Server, text};
 
@@ -47,4 +48,31 @@ async fn alerts_that_are_silenced_together_are_one_row_that_one_click_ends() {
     let route = format!("DELETE /silences/{}?group=true", text(&last["id"]));
     server.ok(ADMIN, &route, json!({})).await;
     assert_eq!(server.list("/silences").await, [other]);
+}
+
+#[tokio::test]
+async fn an_alert_links_only_to_the_deliveries_that_its_reader_can_open() {
+    let server = Server::start("watch_host = false");
+    let ada = server.add_user("ada", "subscriber").await;
+    let bob = server.add_user("bob", "subscriber").await;
+    let members = json!({"members": ["ada", "bob"]});
+    server.ok(ADMIN, "PUT /teams/ops", members).await;
+    server.subscribe_as(&ada, json!({"kind": "feed"})).await;
+    let subscription = server.list_as(&ada, "/subscriptions").await.remove(0);
+    let route = format!("PATCH /subscriptions/{}", text(&subscription["id"]));
+    server.ok(&ada, &route, json!({"team": "ops"})).await;
+    server.publish_overloaded(1).await;
+
+    let newest = async || server.list_as(&ada, "/deliveries").await.pop();
+    let delivery = eventually("a report is made", newest).await;
+    let id = text(&delivery["id"]);
+    let alert = server.list_as(&bob, "/alerts").await.remove(0);
+    for (name, token, has_link) in [("ada", &ada, true), ("bob", &bob, false)] {
+        let mut browser = signed_in(&server, name, token).await;
+        let page = browser
+            .open(&format!("/alerts/{}", text(&alert["id"])))
+            .await;
+        page.assert_shows("<td>ada</td>");
+        assert_eq!(page.html.contains(id), has_link, "{name}");
+    }
 }

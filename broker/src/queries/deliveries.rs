@@ -57,6 +57,8 @@ pub struct DeliveryInfo {
     pub attempts: Vec<Attempt>,
     /// When its channel is tried next, while it is pending.
     pub next_attempt_at: Option<Time>,
+    /// You may read it by its id. A teammate's shows only beside an alert that it tells of.
+    pub can_open: bool,
 }
 
 pub struct Deliveries {
@@ -83,40 +85,43 @@ impl Deliveries {
         let before = paging.cursor()?.map_or(Sequence::END, Sequence);
         let found = deliveries::list(&self.node.store, selection, before, paging.listing()).await?;
         let page = paging.take(found, |delivery| delivery.sequence.0);
-        Ok(page.map(|delivery| self.describe(&catalog, delivery)))
+        Ok(page.map(|delivery| self.describe(&catalog, caller, delivery)))
     }
 
     pub async fn get(&self, caller: &Caller, id: DeliveryId) -> Result<DeliveryInfo> {
         let delivery = self.summary(caller, id).await?;
         let catalog = self.catalog.current().await?;
-        Ok(self.describe(&catalog, delivery))
+        Ok(self.describe(&catalog, caller, delivery))
     }
 
     /// They come newest first, whoever they belong to.
     pub(super) async fn with_ids(
         &self,
         catalog: &Catalog,
+        caller: &Caller,
         ids: &[DeliveryId],
     ) -> Result<Vec<DeliveryInfo>> {
         let found = deliveries::summaries(&self.node.store, ids).await?;
         Ok(found
             .into_iter()
-            .map(|delivery| self.describe(catalog, delivery))
+            .map(|delivery| self.describe(catalog, caller, delivery))
             .collect())
     }
 
     async fn summary(&self, caller: &Caller, id: DeliveryId) -> Result<DeliverySummary> {
         let catalog = self.catalog.current().await?;
-        let is_theirs = |delivery: &DeliverySummary| {
-            catalog.acts_for(caller.id(), catalog.owner_numbered(delivery.owner))
-        };
         match deliveries::summaries(&self.node.store, &[id]).await?.pop() {
-            Some(delivery) if is_theirs(&delivery) || caller.role() == Role::Admin => Ok(delivery),
+            Some(delivery) if can_open(&catalog, caller, &delivery) => Ok(delivery),
             _ => Err(id.not_found()),
         }
     }
 
-    fn describe(&self, catalog: &Catalog, delivery: DeliverySummary) -> DeliveryInfo {
+    fn describe(
+        &self,
+        catalog: &Catalog,
+        caller: &Caller,
+        delivery: DeliverySummary,
+    ) -> DeliveryInfo {
         let channel_label = match catalog.channels.get(&delivery.channel) {
             Some(channel) => self.kinds.label(channel),
             None => "(deleted)".into(),
@@ -133,6 +138,7 @@ impl Deliveries {
             created_at: delivery.created_at,
             items: delivery.items,
             next_attempt_at: next_attempt_at(&delivery, self.node.now()),
+            can_open: can_open(catalog, caller, &delivery),
             attempts: delivery.log.attempts,
         }
     }
@@ -182,6 +188,11 @@ impl Deliveries {
         }
         Ok(count)
     }
+}
+
+fn can_open(catalog: &Catalog, caller: &Caller, delivery: &DeliverySummary) -> bool {
+    let owner = catalog.owner_numbered(delivery.owner);
+    catalog.acts_for(caller.id(), owner) || caller.role() == Role::Admin
 }
 
 /// Only an administrator may ask for everyone's deliveries.

@@ -103,7 +103,10 @@ impl Explanations {
             MOST_DELIVERIES,
         )
         .await?;
-        let deliveries = self.deliveries.with_ids(&catalog, &mentioning).await?;
+        let deliveries = self
+            .deliveries
+            .with_ids(&catalog, caller, &mentioning)
+            .await?;
 
         let mut reason = None;
         let mut warning = None;
