@@ -59,6 +59,8 @@ pub struct DeliveryInfo {
     pub next_attempt_at: Option<Time>,
     /// You may read it by its id. A teammate's shows only beside an alert that it tells of.
     pub can_open: bool,
+    /// Why it cannot be sent again at present, if it cannot.
+    pub cannot_retry_because: Option<&'static str>,
 }
 
 pub struct Deliveries {
@@ -139,6 +141,7 @@ impl Deliveries {
             items: delivery.items,
             next_attempt_at: next_attempt_at(&delivery, self.node.now()),
             can_open: can_open(catalog, caller, &delivery),
+            cannot_retry_because: obstacle_to_retry(catalog, &delivery),
             attempts: delivery.log.attempts,
         }
     }
@@ -147,19 +150,9 @@ impl Deliveries {
     /// once.
     pub async fn retry(&self, caller: &Caller, id: DeliveryId) -> Result<DeliveryInfo> {
         let delivery = self.summary(caller, id).await?;
-        if !self
-            .catalog
-            .current()
-            .await?
-            .channels
-            .contains_key(&delivery.channel)
-        {
-            return Err(Error::conflict("its channel was deleted"));
-        }
-        if delivery.kind.carries_link() && delivery.state != DeliveryState::Pending {
-            return Err(Error::conflict(
-                "a link is not sent again; ask for a new one",
-            ));
+        let catalog = self.catalog.current().await?;
+        if let Some(obstacle) = obstacle_to_retry(&catalog, &delivery) {
+            return Err(Error::conflict(obstacle));
         }
         replay(&self.node, delivery.channel, &[id]).await?;
         self.get(caller, id).await
@@ -193,6 +186,25 @@ impl Deliveries {
 fn can_open(catalog: &Catalog, caller: &Caller, delivery: &DeliverySummary) -> bool {
     let owner = catalog.owner_numbered(delivery.owner);
     catalog.acts_for(caller.id(), owner) || caller.role() == Role::Admin
+}
+
+/// The outbox fails what its channel does not take, even a report that was delivered before.
+fn obstacle_to_retry(catalog: &Catalog, delivery: &DeliverySummary) -> Option<&'static str> {
+    let Some(channel) = catalog.channels.get(&delivery.channel) else {
+        return Some("its channel was deleted");
+    };
+    if catalog.acting_user(channel.owner).is_none() {
+        Some("its user is disabled")
+    } else if delivery.kind.carries_link() {
+        let is_over = delivery.state != DeliveryState::Pending;
+        is_over.then_some("a link is not sent again; ask for a new one")
+    } else if channel.spec.disabled {
+        Some("its channel is disabled; enable that first")
+    } else if !channel.verified {
+        Some("its channel's address is not confirmed")
+    } else {
+        None
+    }
 }
 
 /// Only an administrator may ask for everyone's deliveries.

@@ -29,6 +29,7 @@ mod job_mail;
 mod journal;
 mod logins;
 mod maintenance;
+mod mistakes;
 mod model;
 mod newcomers;
 mod order;
