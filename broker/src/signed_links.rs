@@ -85,7 +85,7 @@ impl SignedLinks {
             }
             LinkAction::Unsubscribe(id, _) => {
                 self.standing
-                    .disable(id, "its unsubscribe link was used".into())
+                    .disable(id, Channel::UNSUBSCRIBED.into())
                     .await?;
                 Ok(1)
             }

@@ -76,6 +76,9 @@ async fn an_address_gets_one_link_until_it_is_confirmed_and_links_act_only_on_po
     assert_eq!(channel().await["disabled"], false);
     post_link(&server, unsubscribe, &[("List-Unsubscribe", "One-Click")]).await;
     assert_eq!(channel().await["disabled"], true);
+
+    let refused = server.call(&ada, &send_test, json!({})).await;
+    refused.assert_problem(409, "this address has unsubscribed");
 }
 
 #[tokio::test]

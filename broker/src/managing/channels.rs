@@ -243,6 +243,11 @@ impl Channels {
                 "the address is not confirmed yet; follow the link that was sent to it",
             ));
         }
+        if channel.has_unsubscribed() {
+            return Err(Error::conflict(
+                "this address has unsubscribed, so it gets no test; enable the channel first",
+            ));
+        }
         let catalog = self.catalog.current().await?;
         self.kinds
             .configured_address(&catalog, caller.id(), &channel.spec)?;

@@ -131,6 +131,14 @@ pub struct Channel {
 }
 
 impl Channel {
+    /// This is stored as `disabled_because`, so it must not change.
+    pub const UNSUBSCRIBED: &str = "its unsubscribe link was used";
+
+    /// Whoever reads the address has asked for no more, and need not be the channel's user.
+    pub fn has_unsubscribed(&self) -> bool {
+        self.disabled_because.as_deref() == Some(Self::UNSUBSCRIBED)
+    }
+
     pub fn is_usable(&self) -> bool {
         self.verified && !self.spec.disabled
     }
