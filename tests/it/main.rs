@@ -26,4 +26,5 @@ mod soap;
 mod sources;
 mod summaries;
 mod support;
+mod useless_input;
 mod webhooks;

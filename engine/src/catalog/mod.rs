@@ -176,8 +176,15 @@ impl Catalog {
         matcher.filter.evaluation(subscription.filter_id?, doc)
     }
 
-    /// Words a mistake in a subscription's `xpath` that shows without any data.
+    /// Words a mistake in a subscription that shows without any data.
     pub fn doubt_about(&self, subscription: &Subscription) -> Option<String> {
+        let levels = &subscription.policy().escalate;
+        if let Some(level) = levels.iter().find(|level| level.channels.is_empty()) {
+            let after = level.after;
+            return Some(format!(
+                "Its escalation after {after} has no channel, so it tells nobody more."
+            ));
+        }
         let no_data = Document::parse("<nothing/>").ok()?;
         let doubts = self.evaluation(subscription, &no_data)?.doubts(Node::ROOT);
         doubts.first().map(|doubt| format!("{doubt}."))

@@ -305,6 +305,19 @@ impl SubscriptionDraft {
         spec
     }
 
+    /// A level that has lost its channels, as when one was deleted, may stay.
+    pub fn check_escalation(&self) -> Result<(), Error> {
+        let levels = self.spec["escalate"].as_array().into_iter().flatten();
+        for level in levels.filter(|level| level["channels"] == json!([])) {
+            let mut opened = self.opened["escalate"].as_array().into_iter().flatten();
+            if !opened.any(|opened| is_unchanged(opened, level)) {
+                let cause = "tick a channel to escalate to, or empty “If unacknowledged after”";
+                return Err(Error::invalid_setting("escalate_after", cause));
+            }
+        }
+        Ok(())
+    }
+
     /// What was touched in the form, for the subscription as it is by now.
     pub fn patch_for(&self, current: &SubscriptionSpec) -> Result<Patch, Error> {
         let current = json!(current);

@@ -208,6 +208,7 @@ impl Editor {
             return Err(Error::invalid(cause));
         }
         self.update_expressions()?;
+        self.draft.check_escalation()?;
 
         let mut draft = self.draft.clone();
         let mut new_feed = None;
