@@ -36,3 +36,30 @@ async fn an_escalation_needs_a_channel_unless_it_was_stored_without() {
     browser.submit(&form).await;
     assert_eq!(server.get(&path).await["name"], "Renamed");
 }
+
+#[tokio::test]
+async fn an_address_is_added_once() {
+    let (server, mut browser) = site().await;
+    let address = "https://hooks.invalid/a";
+    let channel = json!({"kind": "webhook", "address": address, "name": "hook"});
+    let first = server.ok(ADMIN, "POST /channels", channel.clone()).await;
+    assert_eq!(first.get("warning"), None);
+
+    let mut form = browser.open("/channels").await.form("Add the channel");
+    form.fill("kind", "webhook");
+    form.fill("address", address);
+    let refused = browser.submit(&form).await;
+    refused.assert_shows("has this address already");
+    assert_eq!(server.list("/channels").await.len(), 2);
+
+    // A channel that hears of other alerts is no duplicate.
+    let mut form = refused.form("Add the channel");
+    form.fill("min_severity", "critical");
+    let page = browser.submit(&form).await;
+    page.assert_shows("The channel is added.");
+
+    let second = server.ok(ADMIN, "POST /channels", channel).await;
+    assert_contains(text(&second["warning"]), "\"hook\" has the same address");
+    let page = browser.open("/channels").await;
+    assert_eq!(page.html.matches("has the same address").count(), 1);
+}

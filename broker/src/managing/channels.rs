@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::{Channel, Entity, Owner};
+use xsieve_engine::catalog::{Catalog, Channel, Entity, Owner};
 use xsieve_engine::deliveries::DeliveryKind;
 use xsieve_engine::reports::{Content, Entry};
 use xsieve_engine::rules::Notice;
@@ -55,6 +55,9 @@ pub struct ChannelInfo {
     pub is_site_address: bool,
     /// Why the last attempt failed, if it did.
     pub failure: Option<String>,
+    /// What it does that you may not have meant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// A feed's secret link, as RSS 2.0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
@@ -76,14 +79,40 @@ pub struct Channels {
 }
 
 impl Channels {
-    pub async fn create(&self, caller: &Caller, mut spec: ChannelSpec) -> Result<ChannelInfo> {
+    pub async fn create(&self, caller: &Caller, spec: ChannelSpec) -> Result<ChannelInfo> {
         let catalog = self.catalog.current().await?;
+        let (owner, checked) = self.check_new(&catalog, caller, spec)?;
+        self.save(caller, owner, checked).await
+    }
+
+    /// Refuses a second channel to an address, of which [`Self::create`] only warns.
+    pub async fn create_unless_duplicate(
+        &self,
+        caller: &Caller,
+        spec: ChannelSpec,
+    ) -> Result<ChannelInfo> {
+        let catalog = self.catalog.current().await?;
+        let (owner, checked) = self.check_new(&catalog, caller, spec)?;
+        if let Some(twin) = first_channel_like(&catalog, owner, &checked.spec) {
+            let label = self.kinds.label(twin);
+            let cause = format!("the channel {label:?} has this address already");
+            return Err(Error::invalid_setting("address", cause));
+        }
+        self.save(caller, owner, checked).await
+    }
+
+    fn check_new(
+        &self,
+        catalog: &Catalog,
+        caller: &Caller,
+        mut spec: ChannelSpec,
+    ) -> Result<(Owner, CheckedChannel)> {
         let owner = catalog.acting_as(caller.id(), spec.team.as_deref())?;
         if spec.team.is_some() {
             spec.team = Some(catalog.name_of(owner).into());
         }
-        let checked = CheckedChannel::new(&catalog, &self.kinds, caller, owner, None, spec)?;
-        self.save(caller, owner, checked).await
+        let checked = CheckedChannel::new(catalog, &self.kinds, caller, owner, None, spec)?;
+        Ok((owner, checked))
     }
 
     pub async fn change(
@@ -142,8 +171,9 @@ impl Channels {
     pub async fn get(&self, caller: &Caller, id: ChannelId) -> Result<ChannelInfo> {
         let standing = channel_queues::standing(&self.node.store, id).await?;
         let failure = standing.and_then(|standing| standing.failure);
-        let channel = self.own_channel(caller, id).await?;
-        Ok(self.describe(&channel, failure))
+        let catalog = self.catalog.current().await?;
+        let channel = catalog.own_channel(caller.id(), id)?;
+        Ok(self.describe(&catalog, channel, failure))
     }
 
     pub async fn list(&self, caller: &Caller, paging: &Paging) -> Result<Page<ChannelInfo>> {
@@ -158,10 +188,30 @@ impl Channels {
             .into_iter()
             .filter(|channel| paging.finds(&self.kinds.label(channel)));
         let page = paging.of(found, |channel| channel.id)?;
-        Ok(page.map(|channel| self.describe(channel, failures.remove(&channel.id))))
+        Ok(page.map(|channel| self.describe(&catalog, channel, failures.remove(&channel.id))))
     }
 
-    fn describe(&self, channel: &Channel, failure: Option<String>) -> ChannelInfo {
+    fn warning_of_duplicate(&self, catalog: &Catalog, channel: &Channel) -> Option<String> {
+        if channel.is_for_consumer() {
+            return None;
+        }
+        let first = first_channel_like(catalog, channel.owner, &channel.spec)?;
+        if first.id == channel.id {
+            return None;
+        }
+        let label = self.kinds.label(first);
+        Some(format!(
+            "The channel {label:?} has the same address, so a subscription with both tells it \
+             everything twice."
+        ))
+    }
+
+    fn describe(
+        &self,
+        catalog: &Catalog,
+        channel: &Channel,
+        failure: Option<String>,
+    ) -> ChannelInfo {
         let mut info = ChannelInfo {
             id: channel.id,
             spec: channel.spec.clone().with_secrets_hidden(),
@@ -172,6 +222,7 @@ impl Channels {
             reserved: channel.is_for_consumer(),
             is_site_address: channel.is_site_address,
             failure,
+            warning: self.warning_of_duplicate(catalog, channel),
             url: None,
             atom_url: None,
             secret: channel.secret.clone(),
@@ -280,6 +331,15 @@ impl Channels {
         self.node.wakeups.reports_queued(&channel);
         self.deliveries.get(caller, delivery).await
     }
+}
+
+fn first_channel_like<'c>(
+    catalog: &'c Catalog,
+    owner: Owner,
+    spec: &ChannelSpec,
+) -> Option<&'c Arc<Channel>> {
+    let mut channels = catalog.channels_owned_by(owner);
+    channels.find(|channel| !channel.is_for_consumer() && channel.spec.duplicates(spec))
 }
 
 fn test_report(now: Time) -> Content {

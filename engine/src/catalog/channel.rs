@@ -55,6 +55,24 @@ pub fn is_secret_address(address: &str) -> bool {
 }
 
 impl ChannelSpec {
+    /// Whether both send the same news in the same way to one address. A feed has no address.
+    pub fn duplicates(&self, other: &Self) -> bool {
+        let has_same_address = if is_secret_address(&self.address) {
+            self.address == other.address
+        } else {
+            self.address.eq_ignore_ascii_case(&other.address)
+        };
+        let least_severity = |spec: &Self| spec.min_severity.unwrap_or(Severity::Info);
+        !self.address.is_empty()
+            && has_same_address
+            && self.kind == other.kind
+            && self.format == other.format
+            && self.token == other.token
+            && self.headers == other.headers
+            && self.body == other.body
+            && least_severity(self) == least_severity(other)
+    }
+
     pub fn with_secrets_hidden(mut self) -> Self {
         for secret in self.token.iter_mut().chain(self.headers.values_mut()) {
             *secret = HIDDEN.into();

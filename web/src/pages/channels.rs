@@ -100,7 +100,8 @@ async fn add_channel(SignedIn(request, me): SignedIn, form: Form) -> PageRespons
     fields["format"] = format.into();
     fields["team"] = form.filled("team").into();
     let spec = from_json(fields)?;
-    let channel = request.broker.channels.create(&me, spec).await?;
+    let channels = &request.broker.channels;
+    let channel = channels.create_unless_duplicate(&me, spec).await?;
     request.report_done("/channels", &next_step(&channel))
 }
 
