@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tracing::Instrument;
-use xsieve_engine::catalog::View;
+use xsieve_engine::catalog::{Catalog, View};
 use xsieve_engine::codec::to_json;
 use xsieve_engine::ids::digest;
 use xsieve_engine::warnings::DataOrigin;
@@ -13,7 +13,7 @@ use xsieve_formats::ReadOptions;
 use xsieve_store::off_thread;
 use xsieve_store::tables::troubles;
 
-use crate::base::caller::Credential;
+use crate::base::caller::{Caller, Credential};
 use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::own_view::OWN_VIEW;
@@ -123,13 +123,7 @@ impl Publishing {
         scope: &str,
     ) -> Result<Arc<View>> {
         let catalog = self.catalog.current().await?;
-        let user = &credential.caller.user;
-        let view = catalog.known_view(user, name)?;
-        if !catalog.can_write(user, view) || name == OWN_VIEW {
-            return Err(Error::forbidden(format!(
-                "you are not among the writers of the view {name:?}"
-            )));
-        }
+        let view = writable_view(&catalog, &credential.caller, name)?;
         check_token_bound("view", credential.view.as_deref(), name)?;
         check_token_bound("scope", credential.scope.as_deref(), scope)?;
         Ok(view.clone())
@@ -240,6 +234,20 @@ impl Publishing {
 
 pub(crate) fn check_scope_name(scope: &str) -> Result {
     check_line("scope", Some(scope), LONGEST_SCOPE)
+}
+
+pub(crate) fn writable_view<'c>(
+    catalog: &'c Catalog,
+    caller: &Caller,
+    name: &str,
+) -> Result<&'c Arc<View>> {
+    let view = catalog.known_view(&caller.user, name)?;
+    if !catalog.can_write(&caller.user, view) || name == OWN_VIEW {
+        return Err(Error::forbidden(format!(
+            "you are not among the writers of the view {name:?}"
+        )));
+    }
+    Ok(view)
 }
 
 fn check_token_bound(what: &str, bound: Option<&str>, asked: &str) -> Result {

@@ -63,3 +63,23 @@ async fn an_address_is_added_once() {
     let page = browser.open("/channels").await;
     assert_eq!(page.html.matches("has the same address").count(), 1);
 }
+
+#[tokio::test]
+async fn a_token_needs_its_view() {
+    let (server, mut browser) = site().await;
+    let mut form = browser.open("/settings").await.form("Make a token");
+    form.fill("name", "script");
+    form.fill("view", "later");
+    let refused = browser.submit(&form).await;
+    refused.assert_shows("here is no view");
+    assert!(server.list("/tokens").await.is_empty());
+
+    let token = json!({"name": "script", "view": "later"});
+    let token = server.ok(ADMIN, "POST /tokens", token).await;
+    assert_contains(text(&token["warning"]), "there is no view \"later\"");
+    let settings = browser.open("/settings").await;
+    settings.assert_shows("It cannot publish");
+
+    server.ok(ADMIN, "PUT /views/later", json!({})).await;
+    assert_eq!(server.list("/tokens").await[0].get("warning"), None);
+}

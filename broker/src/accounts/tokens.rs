@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use xsieve_engine::catalog::Catalog;
 use xsieve_engine::ids::digest;
 use xsieve_engine::{Error, Result, Span, Time, TokenId, UserId, check_line, require};
 use xsieve_store::tables::tokens::{self, Token, TokenPurpose};
@@ -16,6 +17,7 @@ use crate::base::catalog_cache::CatalogCache;
 use crate::base::minting::mint;
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
+use crate::publishing::writable_view;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -35,6 +37,9 @@ pub struct TokenInfo {
     pub scope: Option<String>,
     pub created_at: Time,
     pub expires_at: Option<Time>,
+    /// Why it cannot publish to its view at present.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// Shown only when it is made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
@@ -60,8 +65,20 @@ impl StoredToken {
             scope: self.scope,
             created_at: self.created_at,
             expires_at: self.expires_at,
+            warning: None,
             token: secret,
         }
+    }
+}
+
+impl TokenInfo {
+    fn with_warning(mut self, catalog: &Catalog, owner: &Caller) -> Self {
+        if let Some(view) = &self.view
+            && let Err(cause) = writable_view(catalog, owner, view)
+        {
+            self.warning = Some(format!("It cannot publish, as {cause}."));
+        }
+        self
     }
 }
 
@@ -129,10 +146,22 @@ impl Tokens {
         tokens::find(&self.node.store, TokenPurpose::Api, secret, self.node.now()).await
     }
 
+    /// Refuses a token that could not publish to its view, of which [`Self::create`] only warns.
+    pub async fn create_if_usable(&self, caller: &Caller, spec: TokenSpec) -> Result<TokenInfo> {
+        let catalog = self.catalog.current().await?;
+        if let Some(view) = &spec.view
+            && let Err(cause) = writable_view(&catalog, caller, view)
+        {
+            return Err(Error::invalid_setting("view", cause.to_string()));
+        }
+        self.create(caller, spec).await
+    }
+
     pub async fn create(&self, caller: &Caller, spec: TokenSpec) -> Result<TokenInfo> {
         require(!spec.name.trim().is_empty(), "a token needs a name")?;
         check_line("name", Some(&spec.name), 200)?;
 
+        let catalog = self.catalog.current().await?;
         let (token, insert) = mint_api_token(&self.node, caller.id(), spec);
         let mut batch = Batch::from(insert);
         batch.push(self.node.audit_entry(
@@ -142,15 +171,16 @@ impl Tokens {
             &token.name,
         ));
         self.node.store.write(batch).await?;
-        Ok(token)
+        Ok(token.with_warning(&catalog, caller))
     }
 
     pub async fn list(&self, caller: &Caller, paging: &Paging) -> Result<Page<TokenInfo>> {
+        let catalog = self.catalog.current().await?;
         let mut found = Vec::new();
         for token in tokens::api_tokens_of(&self.node.store, caller.id()).await? {
             let stored: StoredToken = token.data()?;
             if paging.finds(&stored.name) {
-                found.push(stored.describe(None));
+                found.push(stored.describe(None).with_warning(&catalog, caller));
             }
         }
         paging.of(found, |token| token.id)

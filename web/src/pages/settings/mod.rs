@@ -145,12 +145,7 @@ async fn change_password(SignedIn(mut request, me): SignedIn, form: Form) -> Pag
 
 async fn add_token(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     let spec = form.read(&["name", "view", "scope", "expire_after"])?;
-    // The API takes a view that is still to come, but here such a name is most likely a slip.
-    if let Some(view) = form.filled("view") {
-        let found = request.broker.views.get(&me, view).await;
-        found.map_err(|error| error.with_field("view"))?;
-    }
-    let token = request.broker.tokens.create(&me, spec).await?;
+    let token = request.broker.tokens.create_if_usable(&me, spec).await?;
     request.hand_over("/settings", &token)
 }
 
