@@ -157,7 +157,7 @@ impl Sub for Time {
     }
 }
 
-/// A duration such as `90s`, `5m`, `4h` or `7d`.
+/// A duration such as `90s`, `5m`, `4h`, `7d` or `2 hours`.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
 )]
@@ -172,6 +172,18 @@ const UNITS: [(&str, i64); 5] = [
     ("m", 60_000),
     ("s", 1000),
     ("ms", 1),
+];
+
+/// People also write these, in any letter case. A plural has an `s` more.
+const UNIT_WORDS: [(&str, Span); 8] = [
+    ("week", Span::days(7)),
+    ("day", Span::days(1)),
+    ("hour", Span::hours(1)),
+    ("hr", Span::hours(1)),
+    ("minute", Span::minutes(1)),
+    ("min", Span::minutes(1)),
+    ("second", Span::seconds(1)),
+    ("sec", Span::seconds(1)),
 ];
 
 impl Span {
@@ -248,8 +260,42 @@ fn read_term(text: &str) -> Option<(i64, &str)> {
     let (unit, rest) = rest.split_at(unit_end);
 
     let count: i64 = digits.parse().ok()?;
-    let (_, unit_millis) = UNITS.iter().find(|(name, _)| *name == unit.trim())?;
-    Some((unit_millis.checked_mul(count)?, rest))
+    Some((millis_of(unit.trim())?.checked_mul(count)?, rest))
+}
+
+fn millis_of(unit: &str) -> Option<i64> {
+    if let Some((_, millis)) = UNITS.iter().find(|(name, _)| *name == unit) {
+        return Some(*millis);
+    }
+    let word = unit.to_lowercase();
+    let singular = word.strip_suffix('s').unwrap_or(&word);
+    let (_, span) = UNIT_WORDS.iter().find(|(name, _)| *name == singular)?;
+    Some(span.millis())
+}
+
+/// These read a field that may be null, and also take the words that a form shows for that.
+impl Span {
+    pub fn or_never<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Self>, D::Error> {
+        Self::unless_one_of(&["never", "no limit", "any time"], field)
+    }
+
+    pub fn or_at_once<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Self>, D::Error> {
+        Self::unless_one_of(&["at once"], field)
+    }
+
+    fn unless_one_of<'de, D: Deserializer<'de>>(
+        words: &[&str],
+        field: D,
+    ) -> Result<Option<Self>, D::Error> {
+        let value = serde_json::Value::deserialize(field)?;
+        let text = value.as_str().unwrap_or_default().trim();
+        if value.is_null() || words.iter().any(|word| word.eq_ignore_ascii_case(text)) {
+            return Ok(None);
+        }
+        Self::try_from(value)
+            .map(Some)
+            .map_err(serde::de::Error::custom)
+    }
 }
 
 impl TryFrom<serde_json::Value> for Span {
@@ -293,6 +339,10 @@ mod tests {
             ("1h30m", "90m"),
             ("1h 60m", "2h"),
             ("250ms", "250ms"),
+            ("1 day", "1d"),
+            ("2 Hours", "2h"),
+            ("1 hour 30 mins", "90m"),
+            ("2 weeks", "14d"),
         ] {
             assert_eq!(text.parse::<Span>().unwrap().to_string(), normal);
         }
@@ -304,6 +354,9 @@ mod tests {
             "1.5h",
             "5M",
             "1h30",
+            "1 month",
+            "5 ds",
+            "never",
             "99999999999999999999d",
             "99999d",
         ] {

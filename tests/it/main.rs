@@ -26,5 +26,6 @@ mod soap;
 mod sources;
 mod summaries;
 mod support;
+mod times;
 mod useless_input;
 mod webhooks;

@@ -26,6 +26,7 @@ pub struct TokenSpec {
     /// With this or `scope`, the token can do nothing but publish there.
     pub view: Option<String>,
     pub scope: Option<String>,
+    #[serde(default, deserialize_with = "Span::or_never")]
     pub expire_after: Option<Span>,
 }
 

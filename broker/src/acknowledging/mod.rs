@@ -24,6 +24,7 @@ use crate::scopes::{Action, Scopes};
 pub struct AckRequest {
     pub comment: Option<String>,
     /// After this long, reminders and escalation resume.
+    #[serde(default, deserialize_with = "Span::or_never")]
     pub expire_after: Option<Span>,
 }
 

@@ -23,6 +23,7 @@ pub struct BoardSpec {
     pub name: String,
     /// Show only this team's alerts, and not all that you see.
     pub team: Option<String>,
+    #[serde(default, deserialize_with = "Span::or_never")]
     pub expire_after: Option<Span>,
 }
 

@@ -156,10 +156,10 @@ pub struct SubscriptionSpec {
     /// A link to what should be done, which every report gives.
     pub runbook: Option<String>,
     /// Repeat an unacknowledged alert this often; null for never.
-    #[serde(default = "four_hours")]
+    #[serde(default = "four_hours", deserialize_with = "Span::or_never")]
     pub remind_after: Option<Span>,
     /// Tell only of a match that has lasted this long.
-    #[serde(rename = "for")]
+    #[serde(rename = "for", default, deserialize_with = "Span::or_at_once")]
     pub lasting: Option<Span>,
     /// `true` or `{}` for the defaults.
     #[serde(default, deserialize_with = "read_flapping")]

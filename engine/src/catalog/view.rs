@@ -78,10 +78,13 @@ pub struct ViewSpec {
     pub quote: Option<Quote>,
     pub dialect: Option<Dialect>,
     /// A scope that is silent for longer is stale.
+    #[serde(deserialize_with = "Span::or_never")]
     pub stale_after: Option<Span>,
     /// A scope that is silent for longer is deleted.
+    #[serde(deserialize_with = "Span::or_never")]
     pub expire_after: Option<Span>,
     /// The alerts of a key that vanishes from a snapshot stay open for this long.
+    #[serde(deserialize_with = "Span::or_never")]
     pub keep_missing: Option<Span>,
     /// The alerts of a key that is gone end as cancelled, as its absence shows no recovery.
     pub cancel_when_gone: bool,

@@ -85,6 +85,7 @@ pub struct Pattern {
     #[serde(default)]
     pub same: Vec<Same>,
     /// The longest time from a detection's first event to its last.
+    #[serde(default, deserialize_with = "Span::or_never")]
     pub within: Option<Span>,
 }
 

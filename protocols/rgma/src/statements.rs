@@ -25,6 +25,7 @@ pub struct SqlRequest {
     #[serde(default)]
     pub query: QueryType,
     /// Only rows from the last so long. A continuous query starts that far back.
+    #[serde(default, deserialize_with = "Span::or_never")]
     pub since: Option<Span>,
     /// Where a continuous query goes on from.
     pub cursor: Option<String>,

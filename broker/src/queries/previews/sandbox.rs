@@ -35,7 +35,7 @@ pub struct Draft {
     pub clear: Option<String>,
     pub critical_when: Option<String>,
     pub message: Option<String>,
-    #[serde(rename = "for")]
+    #[serde(rename = "for", default, deserialize_with = "Span::or_at_once")]
     pub lasting: Option<Span>,
 }
 

@@ -186,7 +186,7 @@ impl Condition {
 
     /// The predicate that is true beyond the second threshold, if there is one.
     pub(super) fn critical_predicate(&self) -> Result<Option<String>, String> {
-        if !self.is_threshold() || self.critical.trim().is_empty() {
+        if !self.is_threshold() || matches!(self.critical.trim(), "" | "never") {
             return Ok(None);
         }
         let label = &self.label;

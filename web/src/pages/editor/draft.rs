@@ -375,12 +375,13 @@ fn read_unless(form: &Form) -> Value {
     }
 }
 
-/// A level whose fields are all blank is no level.
+/// A level whose fields are all blank, or that comes “never”, is no level.
 fn read_escalation(form: &Form) -> Value {
     let mut levels = Vec::new();
     for (number, after) in form.all("escalate_after").into_iter().enumerate() {
         let channels = form.all(&format!("escalate_{number}"));
-        if !after.trim().is_empty() || !channels.is_empty() {
+        let is_blank = after.trim().is_empty() && channels.is_empty();
+        if !is_blank && !after.trim().eq_ignore_ascii_case("never") {
             levels.push(json!({"after": after, "channels": channels}));
         }
     }

@@ -73,9 +73,14 @@ impl ExpressionFields {
     }
 
     pub fn expression(&self) -> String {
+        // In an expression, a time is one word.
+        let time = match self.time.trim().parse::<Span>() {
+            Ok(span) if self.time.trim().contains(' ') => span.to_string(),
+            _ => self.time.trim().into(),
+        };
         match non_blank(&self.shape) {
             Some(shape) => shape
-                .replace(TIME, &format!(" {}", self.time.trim()))
+                .replace(TIME, &format!(" {time}"))
                 .replace(TIMES, &format!("({},", self.times.trim())),
             None => self.own_expression.clone(),
         }

@@ -1,0 +1,70 @@
+//! Times and durations as people type them, and the zone in which they read them.
+
+use serde_json::{Value, json};
+
+use crate::support::{ADMIN, Browser, Server, WebPage, text};
+
+async fn site() -> (Server, Browser) {
+    let server = Server::start("watch_host = false");
+    server.subscribe(json!({"kind": "feed"})).await;
+    server.publish_overloaded(1).await;
+    let mut browser = Browser::new(&server);
+    browser.sign_in("admin", ADMIN).await;
+    (server, browser)
+}
+
+/// Fills in the form of a page that has this button, and returns the page that follows.
+async fn send(browser: &mut Browser, page: &str, button: &str, typed: &[(&str, &str)]) -> WebPage {
+    let mut form = browser.open(page).await.form(button);
+    for (field, value) in typed {
+        form.fill(field, value);
+    }
+    browser.submit(&form).await
+}
+
+#[tokio::test]
+async fn forms_take_durations_in_words() {
+    let (server, mut browser) = site().await;
+    let subscription = server.list("/subscriptions").await.remove(0);
+    let path = format!("/subscriptions/{}", text(&subscription["id"]));
+    let typed = [
+        ("for", "at once"),
+        ("remind_after", "Never"),
+        ("interval", "2 hours"),
+        ("escalate_after", "never"),
+    ];
+    let page = send(&mut browser, &format!("{path}/edit"), "Save", &typed).await;
+    page.assert_shows("The subscription is saved.");
+    let saved = server.get(&path).await;
+    assert_eq!(saved["for"], Value::Null);
+    assert_eq!(saved["remind_after"], Value::Null);
+    assert_eq!(saved["interval"], "2h");
+
+    let typed = [("name", "laptop"), ("expire_after", "never")];
+    send(&mut browser, "/settings", "Make a token", &typed).await;
+    assert_eq!(server.list("/tokens").await[0]["expires_at"], Value::Null);
+
+    let alert = server.list("/alerts").await.remove(0);
+    let alert = format!("/alerts/{}", text(&alert["id"]));
+    let typed = [("expire_after", "never")];
+    let page = send(&mut browser, &alert, "Acknowledge", &typed).await;
+    page.assert_shows("1 alert acknowledged.");
+
+    let times = json!({"stale_after": "1 day", "expire_after": "never"});
+    let view = server.ok(ADMIN, "PATCH /views/v", times).await;
+    assert_eq!(view["stale_after"], "1d");
+    assert_eq!(view["expire_after"], Value::Null);
+
+    let mut form = browser.open("/patterns/new").await.form("Save the pattern");
+    form.fill("name", "Later");
+    form.fill("shape", "P(first, T, second)");
+    form.fill("time", "2 hours");
+    form.fill("within", "never");
+    let choices = form.fields.iter_mut();
+    for (_, chosen) in choices.filter(|(name, _)| name == "subscription").take(2) {
+        *chosen = text(&subscription["id"]).into();
+    }
+    browser.submit(&form).await;
+    let pattern = server.list("/subscriptions?search=Later").await.remove(0);
+    assert_eq!(pattern["pattern"]["detect"], "P(first, 2h, second)");
+}
