@@ -85,9 +85,10 @@ pub use xsieve_engine::{
     Acknowledgement, AlertId, AlertState, ChannelId, ChannelSpec, Clock, ConsumerTerms, Conversion,
     DeliveryId, Disabled, Error, ErrorKind, Escalation, Flapping, Happening, Hold, JobRun, Limits,
     Mode, Notify, Patch, Pattern, PatternContext, PatternEvent, Position, Profile, Receipt, Recipe,
-    Result, Role, Same, Severity, SilenceId, Span, SubscriptionId, SubscriptionSpec, SystemClock,
-    TeamId, Time, TokenId, Unless, UserId, ViewPath, ViewSpec, check_line, check_name, explain,
-    from_json, name_from_expression, parse_json, patched, require, with_namespaces,
+    Result, Role, Same, Schedule, Severity, SilenceId, Span, SubscriptionId, SubscriptionSpec,
+    SystemClock, TeamId, Time, TimesOfDay, TokenId, Unless, UserId, ViewPath, ViewSpec, check_line,
+    check_name, explain, from_json, name_from_expression, parse_json, patched, require,
+    with_namespaces,
 };
 pub use xsieve_store::tables::crossed_records::{EventFrame, FramedRecords, LinkScope};
 pub use xsieve_store::tables::deliveries::Sequence as ReportPosition;

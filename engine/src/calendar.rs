@@ -10,9 +10,11 @@ use jiff::{Timestamp, civil};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::times_of_day::{TimesOfDay, read_date_and_time, read_time_of_day};
 use crate::{Span, Time};
 
-/// Five fields of cron, in the user's time zone.
+/// Times of day, such as `08:00, 17:30 on weekdays`, or five fields of cron, in the user's time
+/// zone.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String", into = "String")]
 #[schema(value_type = String, example = "0 8 * * 1-5")]
@@ -21,28 +23,24 @@ pub struct Schedule(Arc<ParsedSchedule>);
 #[derive(Debug)]
 struct ParsedSchedule {
     text: String,
-    cron: Cron,
+    /// It has the times of all of these.
+    lines: Vec<Cron>,
 }
 
 impl TryFrom<String> for Schedule {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        // With this rule `30 2 * * *` comes once on the nights when 02:30 comes twice or never.
-        let parser = CronParser::builder()
-            .seconds(Seconds::Disallowed)
-            .year(Year::Disallowed)
-            .fixed_time_rule(FixedTimeRule::NoWildcard)
-            .build();
-        let cron = parser
-            .parse(&text)
-            .map_err(|error| no_schedule(&text, &error))?;
-
-        let schedule = Self(Arc::new(ParsedSchedule { text, cron }));
-        if schedule.after(Time(0), &Zone::default()).is_none() {
-            return Err(no_schedule(&schedule.0.text, &"that day never comes"));
+        if let Some(times) = TimesOfDay::read(&text) {
+            return Self::new(times.to_string(), &times.lines_of_cron());
         }
-        Ok(schedule)
+        let may_be_cron = text.contains('*') || text.split_whitespace().count() >= 5;
+        Self::from_cron(&text).map_err(|mistake_in_cron| {
+            if may_be_cron {
+                return mistake_in_cron;
+            }
+            format!("{text:?} is no schedule; write times of day, as in 8am or 08:00, 17:30")
+        })
     }
 }
 
@@ -57,12 +55,37 @@ impl From<Schedule> for String {
 }
 
 impl Schedule {
+    pub fn from_cron(text: &str) -> Result<Self, String> {
+        Self::new(text.into(), &[text.into()])
+    }
+
+    fn new(text: String, lines_of_cron: &[String]) -> Result<Self, String> {
+        // With this rule `30 2 * * *` comes once on the nights when 02:30 comes twice or never.
+        let parser = CronParser::builder()
+            .seconds(Seconds::Disallowed)
+            .year(Year::Disallowed)
+            .fixed_time_rule(FixedTimeRule::NoWildcard)
+            .build();
+        let lines = lines_of_cron
+            .iter()
+            .map(|line| parser.parse(line))
+            .collect::<Result<_, _>>()
+            .map_err(|error| no_schedule(&text, &error))?;
+
+        let schedule = Self(Arc::new(ParsedSchedule { text, lines }));
+        if schedule.after(Time(0), &Zone::default()).is_none() {
+            return Err(no_schedule(&schedule.0.text, &"that day never comes"));
+        }
+        Ok(schedule)
+    }
+
     /// The schedule's first time that is later than `time`.
     pub(crate) fn after(&self, time: Time, zone: &Zone) -> Option<Time> {
         let whole_second = Time(time.0 - time.0 % 1000);
         let local = zone.local(whole_second);
-        let next = self.0.cron.find_next_occurrence(&local, false).ok()?;
-        Some(next.timestamp().into())
+        let next_of = |line: &Cron| line.find_next_occurrence(&local, false).ok();
+        let next_times = self.0.lines.iter().filter_map(next_of);
+        next_times.map(|next| Time::from(next.timestamp())).min()
     }
 }
 
@@ -116,7 +139,9 @@ impl TryFrom<String> for WallTime {
         // Browsers and TOML write a T between the two, and TOML writes seconds.
         let spaced = text.trim().replace('T', " ");
         let read = |form| civil::DateTime::strptime(form, &spaced).ok();
-        let time = read(WALL_TIME_FORM).or_else(|| read("%Y-%m-%d %H:%M:00"));
+        let time = read(WALL_TIME_FORM)
+            .or_else(|| read("%Y-%m-%d %H:%M:00"))
+            .or_else(|| read_date_and_time(&spaced));
         let time = time.filter(|time| (1970..3000).contains(&time.year()));
         time.map(Self).ok_or_else(|| {
             format!("{text:?} is no local time; write it as in 2027-01-04 09:00, with no zone")
@@ -155,10 +180,7 @@ impl TryFrom<String> for QuietHours {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let times: Option<Vec<_>> = text
-            .split(['-', '–'])
-            .map(|time| civil::Time::strptime("%H:%M", time.trim()).ok())
-            .collect();
+        let times: Option<Vec<_>> = text.split(['-', '–']).map(read_time_of_day).collect();
         match times.as_deref() {
             Some(&[from, to]) if from != to => Ok(Self([from, to])),
             _ => Err(format!(

@@ -3,6 +3,7 @@
 use jiff::{Timestamp, civil};
 
 use crate::calendar::Zone;
+use crate::times_of_day::{read_date_and_time, read_time_of_day};
 use crate::{Error, Result, Span, Time, require};
 
 /// It includes `since` and not `until`, so that adjoining periods share no moment.
@@ -14,7 +15,8 @@ pub struct Period {
 
 impl Period {
     /// Each end is a time or a duration back from now. A blank one is left open, and a time without
-    /// an offset is in `zone`.
+    /// an offset is in `zone`. A time of day alone is today's, or yesterday's if `since` is still
+    /// to come today.
     pub fn read(since: Option<&str>, until: Option<&str>, now: Time, zone: &Zone) -> Result<Self> {
         let period = Self {
             since: read_end("since", since, now, zone)?,
@@ -36,10 +38,14 @@ fn read_end(field: &str, text: Option<&str>, now: Time, zone: &Zone) -> Result<O
     if text.is_empty() {
         return Ok(None);
     }
-    if let Ok(ago) = text.parse::<Span>() {
+    if let Ok(ago) = text.trim_end_matches(" ago").parse::<Span>() {
         return Ok(Some(now - ago));
     }
-    match read_time(text, zone) {
+    let time = match read_time_of_day(text) {
+        Some(time) => latest_at(time, field == "since", now, zone),
+        None => read_time(text, zone),
+    };
+    match time {
         Some(time) => Ok(Some(time.into())),
         None => Err(Error::invalid_field(
             field,
@@ -55,8 +61,17 @@ fn read_time(text: &str, zone: &Zone) -> Option<Timestamp> {
     if let Ok(time) = text.parse() {
         return Some(time);
     }
-    let local: civil::DateTime = text.parse().ok()?;
+    let local: civil::DateTime = text.parse().ok().or_else(|| read_date_and_time(text))?;
     zone.rules().to_timestamp(local).ok()
+}
+
+fn latest_at(time: civil::Time, must_be_past: bool, now: Time, zone: &Zone) -> Option<Timestamp> {
+    let now = zone.local(now);
+    let mut day = now.date();
+    if must_be_past && time > now.time() {
+        day = day.yesterday().ok()?;
+    }
+    zone.rules().to_timestamp(day.to_datetime(time)).ok()
 }
 
 #[cfg(test)]
@@ -76,6 +91,10 @@ mod tests {
             ("2026-01-04T18:00:00Z", "2026-01-04T18:00:00Z"),
             ("2026-01-04T18:00:00-02:00", "2026-01-04T20:00:00Z"),
             (" 2026-01-04 18:00 ", "2026-01-04T17:00:00Z"),
+            ("2 hours ago", "2026-01-05T10:00:00Z"),
+            ("8am", "2026-01-05T07:00:00Z"),
+            ("22:00", "2026-01-04T21:00:00Z"),
+            ("2026-01-04 6pm", "2026-01-04T17:00:00Z"),
             ("2026-01-04", "2026-01-03T23:00:00Z"),
         ] {
             let period = read(text, "").unwrap();

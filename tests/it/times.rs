@@ -68,3 +68,21 @@ async fn forms_take_durations_in_words() {
     let pattern = server.list("/subscriptions?search=Later").await.remove(0);
     assert_eq!(pattern["pattern"]["detect"], "P(first, 2h, second)");
 }
+
+#[tokio::test]
+async fn a_schedule_can_be_times_of_day() {
+    let (server, mut browser) = site().await;
+    for (typed, stored) in [("8am", "0 8 * * *"), ("08:00, 17:30", "08:00, 17:30")] {
+        let typed = [("times", typed)];
+        send(&mut browser, "/settings", "Save the profile", &typed).await;
+        assert_eq!(server.get("/me").await["schedule"], stored);
+    }
+
+    let typed = [("times", "at eight")];
+    let refused = send(&mut browser, "/settings", "Save the profile", &typed).await;
+    refused.assert_shows("write times of day, as in 8am");
+
+    let typed = [("key", "h0"), ("for", "2 hours"), ("schedule", "10pm")];
+    send(&mut browser, "/silences", "Silence", &typed).await;
+    assert_eq!(server.list("/silences").await[0]["schedule"], "22:00");
+}

@@ -13,7 +13,7 @@ pub struct PollSchedule {
 impl PollSchedule {
     pub fn new(text: &str) -> Result<Self> {
         let invalid = |cause: String| Error::invalid_field("schedule", cause);
-        Schedule::try_from(text.to_owned()).map_err(invalid)?;
+        Schedule::from_cron(text).map_err(invalid)?;
 
         // Cron takes a day that fits either field, but the scheduler only one that fits both.
         let fields: Vec<&str> = text.split_whitespace().collect();

@@ -120,6 +120,20 @@ mod tests {
     }
 
     #[test]
+    fn times_of_day_need_not_share_their_minute() {
+        let frequency = in_rome(Some("8am, 17:30 on weekdays"), None);
+        let mut time = at("2026-01-09T05:00Z");
+        for expected in [
+            "2026-01-09T07:00Z",
+            "2026-01-09T16:30Z",
+            "2026-01-12T07:00Z",
+        ] {
+            time = frequency.due(time, Some(time), time);
+            assert_eq!(time, at(expected));
+        }
+    }
+
+    #[test]
     fn quiet_hours_defer_to_their_end() {
         let due = |hours, now| in_rome(None, Some(hours)).due(at(now), None, at(now));
         assert_eq!(

@@ -67,7 +67,7 @@ impl ProfileFields {
     /// The profile is given as the API writes it, since the form shows the same texts.
     fn of_profile(profile: &Value) -> Self {
         let text = |name| profile[name].as_str().unwrap_or_default();
-        let digest = DigestTimes::from_cron(text("schedule"));
+        let digest = DigestTimes::from_schedule(text("schedule"));
         let (quiet_from, quiet_to) = text("quiet_hours").split_once('-').unwrap_or_default();
         Self {
             interval: text("interval").into(),
@@ -102,7 +102,7 @@ async fn revise_profile(
 ) -> Result<(), Error> {
     let saved = json!({
         "interval": form.text("interval"),
-        "schedule": read_schedule(form)?,
+        "schedule": read_schedule(form, opened)?,
         "timezone": form.text("timezone").trim(),
         "quiet_hours": read_quiet_hours(form),
         "list_open": form.has("list_open"),
@@ -113,15 +113,12 @@ async fn revise_profile(
     Ok(())
 }
 
-fn read_schedule(form: &Form) -> Result<Option<String>, Error> {
-    let Some(times) = form.filled("times") else {
-        return Ok(None);
-    };
+fn read_schedule(form: &Form, opened: &Value) -> Result<Option<String>, Error> {
     let digest = DigestTimes {
-        times: times.into(),
+        times: form.text("times").trim().into(),
         weekdays_only: form.has("weekdays"),
     };
-    Ok(Some(digest.to_cron()?))
+    digest.to_schedule(opened["schedule"].as_str())
 }
 
 fn read_quiet_hours(form: &Form) -> Option<String> {
