@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::Serialize;
-use xsieve_engine::catalog::{Catalog, Channel, Subscription};
+use xsieve_engine::catalog::{Catalog, Channel, Owner, Subscription};
 use xsieve_engine::warnings::{Sight, ViewSight, Voice, views_to_look_at};
-use xsieve_engine::{Result, SubscriptionId, UserId};
+use xsieve_engine::{Result, SubscriptionId, UserId, Zone};
 use xsieve_store::tables::patterns::{self, Losses};
 use xsieve_store::tables::{channel_queues, scopes};
 
@@ -65,7 +65,8 @@ impl Warnings {
         let sight = self.sight(catalog, user, subscriptions).await?;
         let failures = channel_queues::failures(&self.node.store).await?;
         let voice = Voice::new(catalog, user, subscriptions, failures);
-        let mut losses = self.losses_of_patterns(subscriptions).await?;
+        let zone = catalog.zone_of(Owner::User(user));
+        let mut losses = self.losses_of_patterns(subscriptions, &zone).await?;
         let label = |channel: &Channel| self.kinds.label_for(catalog, user, channel);
 
         let mut warnings = BTreeMap::new();
@@ -129,6 +130,7 @@ impl Warnings {
     async fn losses_of_patterns(
         &self,
         subscriptions: &[&Subscription],
+        zone: &Zone,
     ) -> Result<HashMap<SubscriptionId, String>> {
         let with_pattern = subscriptions
             .iter()
@@ -136,7 +138,7 @@ impl Warnings {
         let ids: Vec<SubscriptionId> = with_pattern.map(|pattern| pattern.id()).collect();
         let mut warnings = HashMap::new();
         for losses in patterns::losses(&self.node.store, &ids).await? {
-            warnings.insert(losses.pattern, warning_of_losses(&losses));
+            warnings.insert(losses.pattern, warning_of_losses(&losses, zone));
         }
         Ok(warnings)
     }
@@ -151,8 +153,8 @@ fn warning_of_lost_event(catalog: &Catalog, subscription: &Subscription) -> Opti
     (!can_see_all).then(|| "The pattern uses a subscription that is no longer yours to see.".into())
 }
 
-fn warning_of_losses(losses: &Losses) -> String {
-    match losses.last_dropped_at {
+fn warning_of_losses(losses: &Losses, zone: &Zone) -> String {
+    match losses.last_dropped_at.map(|at| zone.in_words(at)) {
         Some(at) => format!(
             "The pattern met its bounds and dropped {} waiting events, last at {at}, so it may \
              have missed detections. A time window, or a key that the events must share, keeps it \

@@ -23,9 +23,11 @@ impl Period {
             until: read_end("until", until, now, zone)?,
         };
         if let Some(since) = period.since {
-            require(since <= now, format!("since: {since} is in the future"))?;
+            let start = zone.in_words(since);
+            require(since <= now, format!("since: {start} is in the future"))?;
             if let Some(until) = period.until {
-                let cause = format!("since ({since}) must be earlier than until ({until})");
+                let end = zone.in_words(until);
+                let cause = format!("since ({start}) must be earlier than until ({end})");
                 require(since < until, cause)?;
             }
         }
@@ -110,7 +112,7 @@ mod tests {
             ("", "5", "until: \"5\" is no duration"),
             ("2026-02-30", "", "is no duration or time"),
             ("2027-01-01", "", "is in the future"),
-            ("1h", "2h", "must be earlier than until"),
+            ("1h", "2h", "earlier than until (5 Jan 11:00 CET)"),
         ] {
             let refusal = read(since, until).unwrap_err().to_string();
             assert!(refusal.contains(cause), "{refusal}");

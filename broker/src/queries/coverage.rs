@@ -4,7 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use xsieve_engine::history::{Resolutions, loss_by_thinning};
 use xsieve_engine::rules::VisiblePart;
-use xsieve_engine::{Mode, Result, Span, Time};
+use xsieve_engine::{Mode, Result, Span, Time, Zone};
 use xsieve_store::tables::history_runs::{self, RunSummary};
 use xsieve_store::tables::{history, history_tails};
 
@@ -41,6 +41,7 @@ impl Coverage {
         node: &Node,
         visible: &VisiblePart,
         scope: Option<&str>,
+        zone: &Zone,
     ) -> Result<Self> {
         let view = &visible.view;
         let store = &node.store;
@@ -64,7 +65,7 @@ impl Coverage {
         };
         if let Some((from, to)) = extent.first_at.zip(extent.last_at) {
             coverage.periods = periods(&resolutions, from, to);
-            let thinning = warning_of_thinning(&resolutions, from, view.spec().mode);
+            let thinning = warning_of_thinning(&resolutions, from, view.spec().mode, zone);
             coverage.warnings.extend(thinning);
         }
         Ok(coverage)
@@ -104,10 +105,11 @@ pub(super) fn warning_of_thinning(
     resolutions: &Resolutions,
     from: Time,
     mode: Mode,
+    zone: &Zone,
 ) -> Option<String> {
     let steps = resolutions.since(from);
     let spacing = steps.first()?.spacing;
-    let until = steps.last()?.until;
+    let until = zone.in_words(steps.last()?.until);
     let loss = loss_by_thinning(mode);
     Some(format!(
         "the history up to {until} was thinned to intervals of up to {spacing}, to fit in \

@@ -89,7 +89,7 @@ impl History {
         scope: Option<&str>,
     ) -> Result<Coverage> {
         let visible = self.catalog.visible_part(caller, view).await?;
-        Coverage::read(&self.node, &visible, scope).await
+        Coverage::read(&self.node, &visible, scope, &caller.user.profile.timezone).await
     }
 
     /// Gives the last document of the last publication that is kept. An owner gets their last

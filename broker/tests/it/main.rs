@@ -27,6 +27,7 @@ mod history;
 mod holding_back;
 mod job_mail;
 mod journal;
+mod local_times;
 mod logins;
 mod maintenance;
 mod mistakes;

@@ -71,8 +71,7 @@ impl Catalog {
 
     /// Writes a time for a sentence that a user or a team reads.
     pub fn local_time(&self, reader: Owner, time: Time) -> String {
-        let local = self.zone_of(reader).local(time);
-        local.strftime("%-d %b %H:%M %Z").to_string()
+        self.zone_of(reader).in_words(time)
     }
 
     /// What is no longer subscribed to, or may no longer be read, is not told. A warning of that

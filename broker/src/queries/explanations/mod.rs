@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use utoipa::ToSchema;
-use xsieve_engine::catalog::{Catalog, Channel, Grounds, Subscription};
+use xsieve_engine::catalog::{Catalog, Channel, Grounds, Owner, Subscription};
 use xsieve_engine::rules::{Alert, ReportSchedule};
 use xsieve_engine::trends::Coverage;
 use xsieve_engine::{AlertId, AlertState, ChannelId, Hold, Result, SubscriptionId, Time};
@@ -235,6 +235,7 @@ impl Explanations {
         of_earlier_shifts.retain(|&id| deliveries.iter().any(|delivery| delivery.channel == id));
         ids.extend(of_earlier_shifts);
 
+        let zone = &catalog.zone_of(Owner::User(caller.id()));
         let mut explained = Vec::new();
         for channel in ids.iter().filter_map(|id| catalog.channels.get(id)) {
             let reason = match self
@@ -242,7 +243,9 @@ impl Explanations {
                 .await?
             {
                 Some(reason) => reason,
-                None => reasons::for_channel(catalog, channel, subscription, alert, deliveries),
+                None => {
+                    reasons::for_channel(catalog, channel, subscription, alert, deliveries, zone)
+                }
             };
             explained.push(ChannelExplanation {
                 channel: channel.id,

@@ -4,7 +4,7 @@ use xsieve_engine::catalog::{Catalog, Channel, Owner, Silence, SilenceTarget, Su
 use xsieve_engine::deliveries::DeliveryState;
 use xsieve_engine::reports::StoredAlert;
 use xsieve_engine::rules::Alert;
-use xsieve_engine::{Access, AlertState, Hold, Notify, Time};
+use xsieve_engine::{Access, AlertState, Hold, Notify, Time, Zone};
 
 use crate::queries::deliveries::DeliveryInfo;
 
@@ -189,6 +189,7 @@ pub(super) fn for_channel(
     subscription: &Subscription,
     alert: &Alert,
     deliveries: &[DeliveryInfo],
+    zone: &Zone,
 ) -> Reason {
     // Every report fails on a channel that takes none, and then the reason is the channel's.
     if let Some(newest) = deliveries
@@ -196,7 +197,7 @@ pub(super) fn for_channel(
         .find(|delivery| delivery.channel == channel.id)
         && (channel.is_usable() || newest.state != DeliveryState::Failed)
     {
-        return for_delivery(newest);
+        return for_delivery(newest, zone);
     }
 
     if let Some(view) = catalog.views.get(&subscription.policy().view)
@@ -235,14 +236,15 @@ pub(super) fn for_channel(
     Reason::new("not_told", "no report that is still kept speaks of it")
 }
 
-fn for_delivery(delivery: &DeliveryInfo) -> Reason {
+fn for_delivery(delivery: &DeliveryInfo, zone: &Zone) -> Reason {
     let next_attempt_at = delivery.next_attempt_at;
     match (delivery.state, delivery.attempts.last()) {
         (DeliveryState::Delivered, Some(last)) => Reason::new(
             "told",
             format!(
                 "its latest news was delivered at {} ({})",
-                last.at, last.reply
+                zone.in_words(last.at),
+                last.reply
             ),
         ),
         (DeliveryState::Failed, Some(last)) => Reason::new("failed", &last.reply),

@@ -126,7 +126,8 @@ impl Previews {
         let mut backtest = run.await?;
 
         if let Some(from) = backtest.from {
-            let thinning = warning_of_thinning(&resolutions_of(&runs), from, mode);
+            let zone = &caller.user.profile.timezone;
+            let thinning = warning_of_thinning(&resolutions_of(&runs), from, mode, zone);
             backtest.warnings.extend(thinning);
         }
         if recent.is_cut_short {

@@ -80,7 +80,8 @@ impl RecordSeries {
         let visible = self.catalog.visible_part(caller, view).await?;
         let view = &visible.view;
         let now = self.node.now();
-        let (from, to) = query.period(now, &caller.user.profile.timezone)?;
+        let zone = caller.user.profile.timezone.clone();
+        let (from, to) = query.period(now, &zone)?;
         let series = Series {
             field: query.field.clone(),
             from,
@@ -110,7 +111,7 @@ impl RecordSeries {
         let work = async move {
             let _turn = turn;
             let found = subject.find(&node.store).await?;
-            off_thread(move || series.filled(chart, &subject, &found)).await?
+            off_thread(move || series.filled(chart, &subject, &found, &zone)).await?
         };
         to_completion(work).await?
     }
@@ -152,11 +153,17 @@ impl SeriesQuery {
 }
 
 impl Series {
-    fn filled(mut self, mut chart: Chart, subject: &Subject, found: &Found) -> Result<Self> {
+    fn filled(
+        mut self,
+        mut chart: Chart,
+        subject: &Subject,
+        found: &Found,
+        zone: &Zone,
+    ) -> Result<Self> {
         for history in &found.histories {
             chart.extend(history)?;
         }
-        self.note_flaws_of_history(subject, found, chart.left_out);
+        self.note_flaws_of_history(subject, found, chart.left_out, zone);
         self.warnings.extend(why_empty(&chart, subject));
 
         // Runs overlap if the clock has gone back.
@@ -172,22 +179,31 @@ impl Series {
         Ok(self)
     }
 
-    fn note_flaws_of_history(&mut self, subject: &Subject, found: &Found, left_out: usize) {
+    fn note_flaws_of_history(
+        &mut self,
+        subject: &Subject,
+        found: &Found,
+        left_out: usize,
+        zone: &Zone,
+    ) {
         let resolutions = resolutions_of(&found.runs);
         let coarsest = resolutions.since(self.from).first();
         self.resolution = coarsest.map(|step| step.spacing);
-        let thinning = warning_of_thinning(&resolutions, subject.from, subject.view.spec().mode);
+        let mode = subject.view.spec().mode;
+        let thinning = warning_of_thinning(&resolutions, subject.from, mode, zone);
         self.warnings.extend(thinning);
 
         let rule = timeline_rule(&subject.view);
         let outdated = found.runs.iter().filter(|run| run.rule != rule);
         if let Some(until) = outdated.map(|run| run.last_at).max() {
+            let until = zone.in_words(until);
             self.warnings.push(format!(
                 "the view's keys or fields have changed, and the history up to {until} still has \
                  the former ones; try again in a few minutes"
             ));
         }
         if let Some(until) = found.unread_until {
+            let until = zone.in_words(until);
             self.warnings.push(format!(
                 "there is too much data for one chart, so some up to {until} is left out; ask for \
                  a shorter period"
