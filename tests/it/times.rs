@@ -86,3 +86,40 @@ async fn a_schedule_can_be_times_of_day() {
     send(&mut browser, "/silences", "Silence", &typed).await;
     assert_eq!(server.list("/silences").await[0]["schedule"], "22:00");
 }
+
+#[tokio::test]
+async fn the_first_sign_in_sets_a_zone_that_nobody_has_chosen() {
+    let (server, _) = site().await;
+    let zone_after_signing_in = async |name: &str, token: &str, zone: &str| {
+        let typed = [("name", name), ("password", token), ("timezone", zone)];
+        let home = send(&mut Browser::new(&server), "/login", "Sign in", &typed).await;
+        assert_eq!(home.url.path(), "/");
+        let is_announced = home.html.contains("Your time zone is set");
+        let me = server.get_as(token, "/me").await;
+        (text(&me["timezone"]).to_owned(), is_announced)
+    };
+
+    let ada = server.add_user("ada", "subscriber").await;
+    for (of_browser, expected, is_announced) in [
+        ("", "UTC", false),
+        ("Mars/Olympus", "UTC", false),
+        ("Europe/Rome", "Europe/Rome", true),
+        ("Asia/Tokyo", "Europe/Rome", false),
+    ] {
+        let found = zone_after_signing_in("ada", &ada, of_browser).await;
+        assert_eq!(found, (expected.into(), is_announced));
+    }
+
+    // Whoever has chosen UTC, or has given times in it, keeps it.
+    let scheduled = json!({"name": "n", "view": "v", "xpath": "/c", "schedule": "8am"});
+    for (name, route, body) in [
+        ("bob", "PATCH /me", json!({"timezone": "UTC"})),
+        ("cy", "PATCH /me", json!({"quiet_hours": "10pm-7am"})),
+        ("dee", "POST /subscriptions", scheduled),
+    ] {
+        let token = server.add_user(name, "subscriber").await;
+        server.ok(&token, route, body).await;
+        let found = zone_after_signing_in(name, &token, "Europe/Rome").await;
+        assert_eq!(found, ("UTC".into(), false), "{name}");
+    }
+}

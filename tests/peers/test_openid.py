@@ -5,6 +5,7 @@ import subprocess
 import pytest
 import requests
 from loopback import eventually, free_port, is_listening
+from playwright.sync_api import expect
 from providers import serving_provider
 
 TRUSTED = "name_claim = 'preferred_username'\ntrust_names = true\n"
@@ -70,6 +71,17 @@ def test_a_provider_s_habits_are_no_obstacle(start, provider, claims):
     broker = start(config_for(provider.issuer, "auto_register = true"))
     assert sign_in(broker, provider, preferred_username="ada", **claims).ok
     assert not users(broker)["ada"]["verified"]
+
+
+def test_a_new_account_gets_the_browser_s_time_zone(start, provider, browser):
+    broker = start(config_for(provider.issuer, "auto_register = true"))
+    provider.claims = {"sub": "1", "preferred_username": "ada"}
+    with browser.new_context(timezone_id="Europe/Rome") as context:
+        page = context.new_page()
+        page.goto(f"{broker.url}/login")
+        page.get_by_role("link", name="Sign in with").click()
+        expect(page.get_by_role("status")).to_contain_text("set to Europe/Rome")
+    assert users(broker)["ada"]["timezone"] == "Europe/Rome"
 
 
 def test_the_secret_goes_into_the_form_if_the_provider_wants_that(start, provider):

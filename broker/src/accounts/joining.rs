@@ -79,12 +79,13 @@ impl Accounts {
         }
         let mut user = User {
             name: account.name.trim().into(),
-            ..User::default()
+            ..User::fresh()
         };
         if let Some(zone) = account.timezone.map(Zone)
             && zone.check().is_ok()
         {
             user.profile.timezone = zone;
+            user.awaits_zone = false;
         }
         let user = self.admit(admission, user, Some(account.password)).await?;
         self.sessions.start(user).await

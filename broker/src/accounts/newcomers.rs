@@ -78,7 +78,7 @@ impl Newcomers {
                 edit.add_user(User {
                     name: name.clone(),
                     origin: AccountOrigin::Data,
-                    ..User::default()
+                    ..User::fresh()
                 })?;
             }
             newcomers::delete(&mut edit.batch, &admitted);

@@ -102,7 +102,7 @@ fn find_or_link_account(edit: &mut Edit<'_>, person: &ProvidedPerson) -> Result<
 fn new_user(catalog: &Catalog, person: &ProvidedPerson) -> Result<User> {
     let mut user = User {
         identity: Some(person.identity.clone()),
-        ..User::default()
+        ..User::fresh()
     };
     if person.is_name_trusted {
         check_name("the name that the provider gives you", &person.name)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use utoipa::ToSchema;
 use xsieve_engine::catalog::{AccountOrigin, Catalog, User};
-use xsieve_engine::{Disabled, Error, Patch, Result, Role, UserId, require};
+use xsieve_engine::{Disabled, Error, Patch, Result, Role, UserId, Zone, require};
 
 use super::ADMIN;
 use super::directory::Directory;
@@ -68,7 +68,7 @@ impl Users {
             edit.add_user(User {
                 name: ADMIN.into(),
                 role: Role::Admin,
-                ..User::default()
+                ..User::fresh()
             })?;
             Ok(())
         };
@@ -88,7 +88,7 @@ impl Users {
             let user = edit.add_user(User {
                 name: new.name.clone(),
                 role: new.role,
-                ..User::default()
+                ..User::fresh()
             })?;
             edit.audit(Some(&caller), "user.create", &user.name, user.role.name());
             if new.token == Some(false) {
@@ -167,6 +167,32 @@ impl Users {
         self.node.store_up_to_date().await?;
         self.editor.change(change).await
     }
+
+    /// Gives a user their browser's time zone, unless one was ever chosen for them. Says whether
+    /// their zone has changed.
+    pub async fn adopt_zone(&self, caller: &Caller, name: &str) -> Result<bool> {
+        if !caller.user.awaits_zone || Zone(name.into()).check().is_err() {
+            return Ok(false);
+        }
+        let caller = caller.clone();
+        let name = name.to_owned();
+        let adopt = move |edit: &mut Edit<'_>| {
+            let user = edit.user(caller.id())?.clone();
+            if !user.awaits_zone {
+                return Ok(false);
+            }
+            let former = &user.profile.timezone.0;
+            let zone = if has_scheduled_subscription(edit, user.id) {
+                former
+            } else {
+                &name
+            };
+            let patch = Patch::from_iter([("timezone".into(), zone.as_str().into())]);
+            edit.patch_profile(&caller, user.id, &patch)?;
+            Ok(zone != former)
+        };
+        self.editor.change(adopt).await
+    }
 }
 
 impl UserChange {
@@ -240,6 +266,12 @@ impl UserChange {
             "the directory gives this user's name; change it there, or unlink the account first",
         )
     }
+}
+
+/// Its reports would move to other times with the user's zone.
+fn has_scheduled_subscription(catalog: &Catalog, user: UserId) -> bool {
+    let mut subscriptions = catalog.subscriptions_for(user);
+    subscriptions.any(|subscription| subscription.policy().schedule.is_some())
 }
 
 /// Gives the administrator who deletes a user, or another one if they delete themselves.

@@ -107,7 +107,7 @@ pub(super) fn put_person(
                 name: person.name.clone(),
                 origin,
                 directory_id: Some(person.id.clone()),
-                ..User::default()
+                ..User::fresh()
             };
             edit.add_user(user)?.id
         }

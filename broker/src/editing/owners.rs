@@ -34,12 +34,19 @@ impl Edit<'_> {
         Ok(user)
     }
 
-    /// Sets some fields of a user's profile. A patch that changes nothing writes nothing.
+    /// Sets some fields of a user's profile. A patch that changes nothing writes nothing, other
+    /// than that a zone is chosen.
     pub fn patch_profile(&mut self, caller: &Caller, id: UserId, patch: &Patch) -> Result {
         let mut user = User::clone(self.user(id)?);
         let profile = patched(&user.profile, patch)?;
         let former_fields = into_fields(json!(user.profile));
         let changed = differing_fields(&former_fields, &into_fields(json!(profile)));
+        // Whoever gives times of day means them in the zone that the profile has.
+        let has_times = profile.schedule.is_some() || profile.quiet_hours.is_some();
+        if user.awaits_zone && (patch.contains_key("timezone") || has_times) {
+            user.awaits_zone = false;
+            self.put(Entity::User(user.clone()))?;
+        }
         if changed.is_empty() {
             return Ok(());
         }

@@ -68,6 +68,9 @@ pub struct User {
     pub role: Role,
     #[serde(with = "StoredProfile")]
     pub profile: Profile,
+    /// Nobody has chosen their time zone, so their browser's is taken when they sign in.
+    #[serde(default)]
+    pub awaits_zone: bool,
     pub password_hash: Option<String>,
     /// The issuer and subject of an OpenID Connect account.
     pub identity: Option<(String, String)>,
@@ -112,6 +115,14 @@ pub enum Disabled {
 }
 
 impl User {
+    /// What an account starts as.
+    pub fn fresh() -> Self {
+        Self {
+            awaits_zone: true,
+            ..Self::default()
+        }
+    }
+
     /// The directory checks their password, and gives their name and groups. Of a local account it
     /// only says whether its user has left.
     pub fn follows_directory(&self) -> bool {

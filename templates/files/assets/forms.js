@@ -10,6 +10,12 @@ for (const input of all("[data-local-zone]")) {
   input.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
 
+for (const link of all("[data-zone-link]")) {
+  const url = new URL(link.href);
+  url.searchParams.set("timezone", Intl.DateTimeFormat().resolvedOptions().timeZone);
+  link.href = url;
+}
+
 document.addEventListener("click", (event) => {
   const question = event.target.closest("[data-confirm]")?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();

@@ -4,6 +4,7 @@ use axum::Router;
 use serde::Serialize;
 use xsieve_broker::{Admission, Error, NewAccount};
 
+use super::entering::{Entry, enter};
 use super::form::Form;
 use super::request::{PageRequest, PageResponse};
 use crate::endpoint::{get, post};
@@ -48,13 +49,18 @@ async fn login_page(request: PageRequest) -> PageResponse {
     request.show("login", &page)
 }
 
-async fn log_in(mut request: PageRequest, form: Form) -> PageResponse {
+async fn log_in(request: PageRequest, form: Form) -> PageResponse {
     let name = form.text("name");
     let password = form.text("password").into();
     let sessions = &request.broker.sessions;
     let session = sessions.log_in(name, password, &request.client).await?;
-    request.start_session(session);
-    request.redirect(form.text("next"))
+    let entry = Entry {
+        session,
+        zone: form.filled("timezone"),
+        next: form.text("next"),
+        news: None,
+    };
+    enter(request, entry).await
 }
 
 async fn log_out(mut request: PageRequest, _: Form) -> PageResponse {
@@ -187,13 +193,18 @@ async fn reset_page(request: PageRequest, Path(secret): Path<String>) -> PageRes
 }
 
 async fn reset_password(
-    mut request: PageRequest,
+    request: PageRequest,
     Path(secret): Path<String>,
     form: Form,
 ) -> PageResponse {
     let password = form.text("password").into();
     let accounts = &request.broker.accounts;
     let session = accounts.reset_password(&secret, password).await?;
-    request.start_session(session);
-    request.report_done("/", "Your password is set.")
+    let entry = Entry {
+        session,
+        zone: form.filled("timezone"),
+        next: "/",
+        news: Some("Your password is set."),
+    };
+    enter(request, entry).await
 }

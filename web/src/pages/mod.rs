@@ -16,6 +16,7 @@ mod chart;
 mod cookies;
 mod deliveries;
 mod editor;
+mod entering;
 mod form;
 mod oidc;
 mod on_call;

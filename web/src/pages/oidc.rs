@@ -6,6 +6,7 @@ use xsieve_broker::{Admission, Error};
 
 use super::accounts::check_admission;
 use super::cookies::PENDING_SIGN_IN;
+use super::entering::{Entry, enter};
 use super::request::{PageRequest, PageResponse};
 use crate::endpoint::get;
 use crate::extract::Query;
@@ -26,11 +27,12 @@ struct PendingSignIn {
     wish: SignInWish,
 }
 
-/// Where someone wants to go once they are signed in, and what invited them.
+/// Where someone wants to go once they are signed in, what invited them, and their browser's zone.
 #[derive(Serialize, Deserialize)]
 struct SignInWish {
     next: Option<String>,
     invitation: Option<String>,
+    timezone: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -77,8 +79,13 @@ async fn callback(mut request: PageRequest, Query(answer): Query<ProviderAnswer>
     let admission = admission_of_newcomer(app, provider, wish.invitation).await;
 
     let session = app.broker.accounts.log_in_as(person, admission).await?;
-    request.start_session(session);
-    request.redirect(&wish.next.unwrap_or_default())
+    let entry = Entry {
+        session,
+        zone: wish.timezone.as_deref(),
+        next: wish.next.as_deref().unwrap_or_default(),
+        news: None,
+    };
+    enter(request, entry).await
 }
 
 /// The sign-in that this browser started, if that is the one which the provider answers.

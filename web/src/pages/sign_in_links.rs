@@ -4,6 +4,7 @@ use axum::Router;
 use serde::Serialize;
 use xsieve_broker::{Error, ErrorKind};
 
+use super::entering::{Entry, enter};
 use super::form::Form;
 use super::request::{PageRequest, PageResponse};
 use crate::endpoint::{get, post};
@@ -41,13 +42,18 @@ async fn ask(request: PageRequest, Path(secret): Path<String>) -> PageResponse {
     request.show("sign-in", &SignInPage { name })
 }
 
-async fn follow(mut request: PageRequest, Path(secret): Path<String>, _: Form) -> PageResponse {
+async fn follow(request: PageRequest, Path(secret): Path<String>, form: Form) -> PageResponse {
     let session = match request.broker.sign_in_links.follow(&secret).await {
         Ok(session) => session,
         Err(error) => return offer_new_link(&request, error),
     };
-    request.start_session(session);
-    request.redirect("/")
+    let entry = Entry {
+        session,
+        zone: form.filled("timezone"),
+        next: "/",
+        news: None,
+    };
+    enter(request, entry).await
 }
 
 #[derive(Serialize)]

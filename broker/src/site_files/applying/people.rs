@@ -49,7 +49,7 @@ impl Applier<'_, '_> {
     fn add_user(&mut self, name: &str) -> Result<User> {
         let user = self.edit.add_user(User {
             name: name.into(),
-            ..User::default()
+            ..User::fresh()
         })?;
         self.edit
             .audit(Some(self.caller), "user.create", name, user.role.name());
