@@ -61,10 +61,10 @@ pub use polling::{
 pub use publishing::Publication;
 pub use queries::{
     AlertFilter, AlertInfo, AuditEntry, Backtest, ChannelExplanation, Coverage, CoveredPeriod,
-    DeliveryFilter, DeliveryInfo, Draft, Explanation, Health, HistoryItem, Named, OwnerUsage,
-    Preview, PreviewItem, RecordField, RecordInfo, RecordList, RecordQuery, RecordValue,
-    ReplayFilter, Sample, SampleSize, Samples, Series, SeriesQuery, SilencePreview, Summary,
-    SummaryQuery, SummaryRow,
+    DeliveryFilter, DeliveryInfo, Draft, Explanation, Health, HistoryItem, Named, NextReport,
+    OwnerUsage, Preview, PreviewItem, RecordField, RecordInfo, RecordList, RecordQuery,
+    RecordValue, ReplayFilter, Sample, SampleSize, Samples, Series, SeriesQuery, SilencePreview,
+    Summary, SummaryQuery, SummaryRow,
 };
 pub use simulation::{RecordedReport, Simulation, SimulationParts, stand_in_for_secret};
 pub use site_files::{

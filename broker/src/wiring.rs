@@ -27,8 +27,8 @@ use crate::polling::{Exports, Heartbeats, Poller, Polling, SiteLinks, Targets};
 use crate::present_values::PresentValues;
 use crate::publishing::Publishing;
 use crate::queries::{
-    Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, Previews,
-    RecordSeries, Records, Reports, SilencePreviews, Summaries, Usage,
+    Alerts, AuditLog, Deliveries, Explanations, HealthMonitor, History, Metrics, NextReports,
+    Previews, RecordSeries, Records, Reports, SilencePreviews, Summaries, Usage,
 };
 use crate::reporting::{Composer, Renderer, Reporter};
 use crate::scopes::{Lines, ScopeTimers, Scopes};
@@ -89,6 +89,7 @@ pub struct Components {
     pub health: Arc<HealthMonitor>,
     pub history: History,
     pub metrics: Metrics,
+    pub next_reports: NextReports,
     pub previews: Arc<Previews>,
     pub records: Arc<Records>,
     pub reports: Reports,
@@ -247,7 +248,7 @@ pub(crate) async fn wire(node: Node, carriers: Vec<Carrier>) -> Result<Component
         explanations: component!(Explanations uses node, catalog, kinds, warnings, alerts, deliveries, scopes),
         history: component!(History uses node, catalog),
         metrics: component!(Metrics uses node, catalog, sources, site_links),
-
+        next_reports: component!(NextReports uses node, catalog),
         reports: component!(Reports uses node, catalog, kinds, renderer),
         series: RecordSeries::new(node.clone(), catalog.clone()),
         signed_links: component!(SignedLinks uses node, catalog, signer, editor, standing, alerts, acknowledgements),

@@ -1,6 +1,7 @@
 //! Times and durations as people type them, and the zone in which they read them.
 
 use serde_json::{Value, json};
+use xsieve_testkit::assert_contains;
 
 use crate::support::{ADMIN, Browser, Server, WebPage, text};
 
@@ -77,6 +78,11 @@ async fn a_schedule_can_be_times_of_day() {
         send(&mut browser, "/settings", "Save the profile", &typed).await;
         assert_eq!(server.get("/me").await["schedule"], stored);
     }
+
+    let next_report = server.get("/me").await["next_report"].take();
+    assert_contains(&next_report, "Your next report is due");
+    let settings = browser.open("/settings").await;
+    settings.assert_shows("Your next report is due");
 
     let typed = [("times", "at eight")];
     let refused = send(&mut browser, "/settings", "Save the profile", &typed).await;

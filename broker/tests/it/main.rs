@@ -33,6 +33,7 @@ mod maintenance;
 mod mistakes;
 mod model;
 mod newcomers;
+mod next_report;
 mod order;
 mod owners;
 mod pagers;

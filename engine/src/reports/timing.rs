@@ -7,6 +7,9 @@ use crate::{Span, Time};
 /// After a report with critical news, more of it is gathered for this long.
 const CRITICAL_INTERVAL: Span = Span::seconds(30);
 
+/// This many of a schedule's times are searched for one that lies in the quiet hours.
+const TIMES_SEARCHED: usize = 48;
+
 /// How often the reports of one report schedule may be made.
 #[derive(Clone, Debug, Default)]
 pub struct Frequency {
@@ -39,6 +42,19 @@ impl Frequency {
         };
         let earliest = hurried_at.map_or(now, |last| last.min(now) + pause);
         earliest.max(now).min(next_report)
+    }
+
+    /// A time of the schedule after `since` that lies in the quiet hours, and when those end.
+    pub fn first_time_put_off(&self, since: Time) -> Option<(Time, Time)> {
+        let schedule = self.schedule.as_ref()?;
+        let quiet_hours = self.quiet_hours?;
+        let next = |&time: &Time| schedule.after(time, &self.zone);
+        let mut times = std::iter::successors(next(&since), next).take(TIMES_SEARCHED);
+        times.find_map(|time| Some((time, quiet_hours.end_around(time, &self.zone)?)))
+    }
+
+    pub fn ends_quiet_hours(&self, time: Time) -> bool {
+        self.outside_quiet_hours(time - Span::seconds(1)) == time
     }
 
     /// Whether news that comes just after a report has to wait.

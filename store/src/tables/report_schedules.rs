@@ -76,6 +76,35 @@ pub async fn get(
     store.first(select().then(this_one), read).await
 }
 
+/// How one of a channel's schedules stands, whether or not it is due.
+pub struct ScheduleState {
+    pub schedule: ReportSchedule,
+    pub times: ReportTimes,
+    pub has_news: bool,
+    pub has_urgent_news: bool,
+    /// It will be looked at even if no news comes.
+    pub is_planned: bool,
+}
+
+pub async fn of_channel(store: &Store, channel: ChannelId) -> Result<Vec<ScheduleState>> {
+    let select = format!(
+        "SELECT lane, due_at, waiting_since, reported_at, hurried_at, \
+         CAST(CASE WHEN {HAS_NEWS} THEN 1 ELSE 0 END AS BIGINT) AS news, \
+         CAST(CASE WHEN {HAS_URGENT_NEWS} THEN 1 ELSE 0 END AS BIGINT) AS urgent \
+         FROM lanes WHERE channel = ?"
+    );
+    let read = |row: &Row| {
+        Ok(ScheduleState {
+            schedule: row.read("lane")?,
+            times: ReportTimes::read(row)?,
+            has_news: row.read::<i64>("news")? == 1,
+            has_urgent_news: row.read::<i64>("urgent")? == 1,
+            is_planned: row.read::<Option<Time>>("due_at")?.is_some(),
+        })
+    };
+    store.all(sql!(select, channel), read).await
+}
+
 impl DueSchedule {
     fn this_one(&self) -> Statement {
         sql!(

@@ -2,8 +2,10 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
+use serde::Serialize;
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
-use xsieve_broker::{Page, Paging, Patch, TokenId, TokenInfo, TokenSpec, UserInfo};
+use xsieve_broker::{NextReport, Page, Paging, Patch, TokenId, TokenInfo, TokenSpec, UserInfo};
 
 use super::operation::{CreatedReply, EmptyReply, JsonReply, operations};
 use crate::credentials::ApiCaller;
@@ -14,28 +16,39 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     operations![me, change_me, list_tokens, create_token, revoke_token]
 }
 
-/// Your account and profile
+#[derive(Serialize, ToSchema)]
+struct OwnAccount {
+    #[serde(flatten)]
+    user: UserInfo,
+    #[serde(flatten)]
+    next: NextReport,
+}
+
+/// Your account and profile, and when your next report comes
 #[utoipa::path(
     get, path = "/me", tag = "Users",
-    responses((status = 200, description = "Done", body = UserInfo)),
+    responses((status = 200, description = "Done", body = OwnAccount)),
 )]
-async fn me(ApiCaller(caller): ApiCaller) -> Json<UserInfo> {
-    Json(caller.info())
+async fn me(State(app): State<App>, ApiCaller(caller): ApiCaller) -> JsonReply<OwnAccount> {
+    let user = caller.info();
+    let next = app.broker.next_reports.of(&caller).await?;
+    Ok(Json(OwnAccount { user, next }))
 }
 
 /// Change your `interval`, `schedule`, `timezone`, `quiet_hours` or `list_open`
 #[utoipa::path(
     patch, path = "/me", tag = "Users",
     request_body = Object,
-    responses((status = 200, description = "Done", body = UserInfo)),
+    responses((status = 200, description = "Done", body = OwnAccount)),
 )]
 async fn change_me(
     State(app): State<App>,
     ApiCaller(caller): ApiCaller,
     Json(patch): Json<Patch>,
-) -> JsonReply<UserInfo> {
+) -> JsonReply<OwnAccount> {
     let user = app.broker.users.change_profile(&caller, patch).await?;
-    Ok(Json(user))
+    let next = app.broker.next_reports.of(&caller).await?;
+    Ok(Json(OwnAccount { user, next }))
 }
 
 /// Your API tokens

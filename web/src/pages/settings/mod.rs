@@ -30,6 +30,7 @@ struct SettingsPage {
     profile: ProfileFields,
     /// The profile when the form was opened.
     opened: Value,
+    next_report: String,
     zones: Vec<String>,
     tokens: Vec<TokenInfo>,
     /// A token that was just made, whose secret is shown this once.
@@ -43,6 +44,7 @@ impl SettingsPage {
         Ok(Self {
             profile: ProfileFields::of_profile(&profile),
             opened: profile,
+            next_report: broker.next_reports.of(me).await?.next_report,
             zones: zones.collect(),
             tokens: broker.tokens.list(me, &unpaged()).await?.items,
             new_token: None,
