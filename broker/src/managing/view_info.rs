@@ -30,7 +30,8 @@ pub struct ViewInfo {
     pub failing_since: Option<Time>,
     /// Why. Only its owner and administrators see this.
     pub failure: Option<String>,
-    /// In each scope's last publication, together. Null if you see only your own records.
+    /// How many it holds, or in a stream how many each scope's last publication had, together. Null
+    /// if you see only your own records.
     pub records: Option<u64>,
     pub published_at: Option<Time>,
     /// Averaged over each scope's life.

@@ -6,8 +6,9 @@ use serde::Serialize;
 use xsieve_engine::catalog::{Catalog, Entity, View, ViewRecord, no_view};
 use xsieve_engine::warnings::DataOrigin;
 use xsieve_engine::{
-    Access, Error, ErrorKind, Patch, Result, Role, ViewSpec, from_json, patched, require,
+    Access, Error, ErrorKind, Mode, Patch, Result, Role, ViewSpec, from_json, patched, require,
 };
+use xsieve_store::tables::scopes::ScopeSummary;
 use xsieve_store::tables::{alerts, records, scopes, troubles};
 
 use super::view_info::{ScopeInfo, ViewInfo, failure_for};
@@ -165,7 +166,8 @@ impl Views {
         if info.access == Access::Nothing {
             return Ok(info);
         }
-        for scope in scopes::of_view(&self.node.store, view.name()).await? {
+        let scopes = scopes::of_view(&self.node.store, view.name()).await?;
+        for scope in self.with_current_counts(view, scopes).await? {
             info.count_scope(&scope.facts, self.node.now());
         }
         if let Some(oldest) = self.troubles.ongoing_in(&[view.name()]).await?.first() {
@@ -173,6 +175,22 @@ impl Views {
             info.failure = failure_for(catalog, caller, view, oldest);
         }
         Ok(info)
+    }
+
+    /// A scope's facts count its last publication, which in update mode is only part of its data.
+    async fn with_current_counts(
+        &self,
+        view: &View,
+        mut scopes: Vec<ScopeSummary>,
+    ) -> Result<Vec<ScopeSummary>> {
+        if view.spec().mode == Mode::Update {
+            let store = self.node.store_up_to_date().await?;
+            let counts = records::count_by_scope(store, view.name()).await?;
+            for scope in &mut scopes {
+                scope.facts.records = counts.get(&scope.name).copied().unwrap_or(0);
+            }
+        }
+        Ok(scopes)
     }
 
     /// Subscriptions stay, for a view of that name to come.
@@ -199,7 +217,8 @@ impl Views {
             .map(|cursor| cursor.get(1..).unwrap_or_default());
 
         let mut found = Vec::new();
-        for scope in scopes::list(&self.node.store, name, after, paging.listing()).await? {
+        let scopes = scopes::list(&self.node.store, name, after, paging.listing()).await?;
+        for scope in self.with_current_counts(view, scopes).await? {
             let mut info = ScopeInfo::of(scope, catalog.can_read(&caller.user, view));
             if let Some(trouble) = troubles.iter().find(|trouble| trouble.scope == info.name) {
                 info.failing_since = Some(trouble.since);

@@ -18,6 +18,7 @@ mod budget_news;
 mod budgets;
 mod catching_up;
 mod cost;
+mod counts;
 mod data;
 mod delivery;
 mod fields;

@@ -86,7 +86,11 @@ impl ScopeUpdate<'_> {
                 let mut docs = read_stored(&body)?;
                 let at = scope.facts.published_at;
                 match self.evaluate_snapshot(scope, &mut docs, at, matchers, cause) {
-                    Ok(ids) => undecided = ids,
+                    Ok(ids) => {
+                        undecided = ids;
+                        // Another `split` finds other records in the same publication.
+                        scope.facts.records = self.changes.receipt.records;
+                    }
                     // An error here would come back for ever. The publisher gets it with the next
                     // publication instead.
                     Err(error) => {

@@ -112,6 +112,14 @@ pub async fn count_in_view(store: &Store, view: &str) -> Result<i64> {
         .await
 }
 
+/// A scope with no record is left out.
+pub async fn count_by_scope(store: &Store, view: &str) -> Result<BTreeMap<String, u64>> {
+    let select = "SELECT scope, count(*) AS total FROM records WHERE view = ? GROUP BY scope";
+    let read = |row: &Row| Ok((row.read("scope")?, row.read("total")?));
+    let counts: Vec<(String, u64)> = store.all(sql!(select, view), read).await?;
+    Ok(counts.into_iter().collect())
+}
+
 /// Each key must come at most once.
 pub(crate) fn write(batch: &mut Batch, view: &str, scope: &str, records: &[&RecordRow<'_>]) {
     let rows = records.iter().map(|record| {

@@ -63,7 +63,12 @@ pub(super) async fn home(
         .deliveries
         .list(&me, &any, &Paging::first(SHOWN_DELIVERIES))
         .await?;
-    let views = broker.views.list(&me, &Paging::first(SHOWN_VIEWS)).await?;
+    // Counting their records is work, and they show only to somebody who has no subscription.
+    let mut views = Vec::new();
+    if subscriptions.items.is_empty() {
+        let first = Paging::first(SHOWN_VIEWS);
+        views = broker.views.list(&me, &first).await?.items;
+    }
 
     let page = HomePage {
         blind,
@@ -75,7 +80,7 @@ pub(super) async fn home(
         critical,
         subscriptions,
         deliveries: deliveries.items,
-        views: views.items,
+        views,
     };
     request.show("home", &page)
 }
