@@ -76,3 +76,28 @@ async fn an_alert_links_only_to_the_deliveries_that_its_reader_can_open() {
         assert_eq!(page.html.contains(id), has_link, "{name}");
     }
 }
+
+#[tokio::test]
+async fn a_search_finds_scopes_and_narrows_the_counts() {
+    let server = Server::start("watch_host = false");
+    server.subscribe(json!({"kind": "feed"})).await;
+    server
+        .ok(ADMIN, "PATCH /views/v", json!({"host": "@n"}))
+        .await;
+    server.publish_overloaded(3).await;
+    let rack = json!("<c><h n='a' load='9'/><h n='b' load='9'/></c>");
+    let publish = "POST /views/v/publications?scope=rack1";
+    server.ok(ADMIN, publish, rack).await;
+    let mut browser = signed_in(&server, "admin", ADMIN).await;
+
+    browser.open("/").await.assert_shows("<b>5 open</b>");
+    let nothing = browser.open("/?search=rack2").await;
+    nothing.assert_shows("<b>0 open</b> with “rack2”");
+    nothing.assert_shows("Nothing found");
+
+    let found = browser.open("/?search=RACK1").await;
+    found.assert_shows("<b>2 open</b> with “RACK1”");
+    let page = browser.submit(&found.form("Acknowledge all 2 found")).await;
+    page.assert_shows("2 alerts acknowledged.");
+    browser.open("/").await.assert_shows("3 not acknowledged");
+}

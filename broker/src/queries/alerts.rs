@@ -189,10 +189,20 @@ impl Alerts {
     }
 
     pub async fn count(&self, caller: &Caller, filter: &AlertFilter) -> Result<u64> {
+        self.count_found(caller, filter, None).await
+    }
+
+    /// Counts what a list with this search would have on all its pages.
+    pub async fn count_found(
+        &self,
+        caller: &Caller,
+        filter: &AlertFilter,
+        search: Option<&str>,
+    ) -> Result<u64> {
         let catalog = self.catalog.current().await?;
         let selection = filter.selection(&catalog, caller, self.node.now())?;
         let store = self.node.store_up_to_date().await?;
-        alerts::count(store, &selection).await
+        alerts::count(store, &selection, search).await
     }
 
     pub async fn get(&self, caller: &Caller, id: AlertId) -> Result<AlertInfo> {

@@ -24,7 +24,7 @@ const SELECT: &str = "SELECT id, subscription, owner, grounds, key, opened_at, s
     ended_at, body, view, scope FROM alerts WHERE";
 const INSERT: &str = "INSERT INTO alerts (id, subscription, owner, view, scope, key, \
     opened_at, state, ended_at, live, acknowledged, event, version, body, grounds, severity, host)";
-const SEARCHED: &str = "coalesce(key, view) || ' ' || coalesce(host, scope)";
+const SEARCHED: &str = "coalesce(key, view) || ' ' || scope || ' ' || coalesce(host, '')";
 
 const ALERTS_AT_ONCE: usize = 10_000;
 
@@ -336,8 +336,10 @@ pub async fn count_open_in_view(store: &Store, view: &str) -> Result<OpenInView>
     })
 }
 
-pub async fn count(store: &Store, selection: &Selection<'_>) -> Result<u64> {
-    let count = sql!("SELECT count(*) FROM alerts WHERE").then(selection.condition());
+pub async fn count(store: &Store, selection: &Selection<'_>, search: Option<&str>) -> Result<u64> {
+    let count = sql!("SELECT count(*) FROM alerts WHERE")
+        .then(selection.condition())
+        .then_if(containing(SEARCHED, search));
     Ok(store.number(count).await? as u64)
 }
 

@@ -41,18 +41,23 @@ pub(super) async fn home(
     let broker = &request.broker;
     filter.state = Some(AlertState::Open);
 
-    let unanswered = count_unanswered(broker, &me, &filter).await?;
+    let paging = paged(paging);
+    let search = paging.search.as_deref();
+    let unanswered = count_unanswered(broker, &me, &filter, search).await?;
     let mut blind = broker.subscriptions.warnings(&me).await?;
     let has_more_blind = blind.len() > SHOWN_WARNINGS;
     blind.truncate(SHOWN_WARNINGS);
     let phrases = filter_in_words(broker, &me, &filter).await?;
-    let alerts = broker.alerts.list(&me, &filter, &paged(paging)).await?;
-    let open = broker.alerts.count(&me, &filter).await?;
+    let alerts = broker.alerts.list(&me, &filter, &paging).await?;
+    let open = broker.alerts.count_found(&me, &filter, search).await?;
     let only_critical = AlertFilter {
         severity: Some(Severity::Critical),
         ..filter.clone()
     };
-    let critical = broker.alerts.count(&me, &only_critical).await?;
+    let critical = broker
+        .alerts
+        .count_found(&me, &only_critical, search)
+        .await?;
 
     let subscriptions = broker
         .subscriptions
@@ -89,6 +94,7 @@ async fn count_unanswered(
     broker: &Broker,
     me: &Caller,
     filter: &AlertFilter,
+    search: Option<&str>,
 ) -> Result<u64, Error> {
     if filter.acknowledged == Some(true) {
         return Ok(0);
@@ -97,7 +103,7 @@ async fn count_unanswered(
         acknowledged: Some(false),
         ..filter.clone()
     };
-    broker.alerts.count(me, &unanswered).await
+    broker.alerts.count_found(me, &unanswered, search).await
 }
 
 async fn filter_in_words(
