@@ -1,7 +1,7 @@
 //! What the lists of alerts, silences and deliveries show, and what their buttons do.
 
 use serde_json::json;
-use xsieve_testkit::eventually;
+use xsieve_testkit::{eventually, wait_until};
 
 use crate::support::{ADMIN, Browser, Server, text};
 
@@ -100,4 +100,34 @@ async fn a_search_finds_scopes_and_narrows_the_counts() {
     let page = browser.submit(&found.form("Acknowledge all 2 found")).await;
     page.assert_shows("2 alerts acknowledged.");
     browser.open("/").await.assert_shows("3 not acknowledged");
+}
+
+#[tokio::test]
+async fn a_pattern_that_has_fired_is_on_the_home_page() {
+    let server = Server::start("watch_host = false");
+    server.subscribe(json!({"kind": "feed"})).await;
+    let pattern = json!({"detect": "lost", "events": {
+        "lost": {"subscription": "Load", "on": "gone"},
+    }});
+    let fields = json!({"name": "Vanished", "pattern": pattern, "channels": ["feed"]});
+    server.ok(ADMIN, "POST /subscriptions", fields).await;
+    let mut browser = signed_in(&server, "admin", ADMIN).await;
+    let home = browser.open("/").await;
+    assert!(!home.html.contains("Fired in"));
+
+    server.publish_overloaded(7).await;
+    let healthy = json!("<c><h n='other' load='1'/></c>");
+    server
+        .ok(ADMIN, "POST /views/v/publications", healthy)
+        .await;
+    let are_detected = async || server.list("/alerts?state=occurred").await.len() == 7;
+    wait_until("all are detected", are_detected).await;
+
+    let home = browser.open("/").await;
+    home.assert_shows("Fired in the last 24 hours");
+    assert_eq!(home.html.matches("Vanished: ").count(), 5);
+    home.assert_shows("These are the newest.");
+    home.assert_shows(">fired ");
+    assert_eq!(home.html.matches(">clear<").count(), 1);
+    assert!(!home.html.contains("All clear"));
 }

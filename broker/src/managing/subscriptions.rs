@@ -17,6 +17,7 @@ use crate::base::catalog_cache::CatalogCache;
 use crate::base::node::Node;
 use crate::base::page::{Page, Paging};
 use crate::editing::{Edit, Editor, into_fields};
+use crate::queries::recent_occurrence_of;
 use crate::reporting::open_counts;
 use crate::warnings::{MOST_GATHERED, SharedWarning, Warnings};
 
@@ -28,6 +29,9 @@ pub struct SubscriptionInfo {
     /// `matched` while it has an open alert, otherwise `unmatched`.
     pub state: &'static str,
     pub open: u64,
+    /// When it last detected its pattern or matched in a stream, if that was in the last 24 hours.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recently_occurred_at: Option<Time>,
     /// Why it cannot see all of its data, or cannot tell all of its channels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
@@ -185,11 +189,13 @@ impl Subscriptions {
         for subscription in subscriptions {
             let id = subscription.id();
             let open = counts.get(&id).copied().unwrap_or(0);
+            let occurrence = recent_occurrence_of(&self.node, catalog, caller, subscription);
             described.push(SubscriptionInfo {
                 id,
                 spec: subscription.to_spec(),
                 state: SubscriptionState::name_for(open),
                 open,
+                recently_occurred_at: occurrence.await?,
                 warning: warnings.remove(&id),
                 can_change: catalog.can_change_subscription(&caller.user, subscription),
                 for_owners: ForOwners::of(&self.node, catalog, caller, subscription).await?,

@@ -1,6 +1,7 @@
 //! A count agrees with the list that it stands beside.
 
 use serde_json::json;
+use xsieve_broker::{AlertFilter, Paging};
 
 use crate::data::hosts;
 use crate::world::World;
@@ -36,4 +37,24 @@ async fn a_snapshot_is_counted_again_when_its_split_is_mended() {
     assert_eq!(records_in_view(&world).await, Some(3));
     world.subscribe(json!({})).await;
     assert_eq!(records_in_view(&world).await, Some(3));
+}
+
+#[tokio::test]
+async fn a_match_in_a_stream_is_recent_for_a_day() {
+    let world = World::new(json!({"mode": "stream"})).await;
+    let id = world.subscribe(json!({"view": "*"})).await;
+    world.publish("a=9").await;
+    let published_at = world.broker.node.now();
+
+    for (wait, expected) in [("23h", Some(published_at)), ("1h", None)] {
+        world.advance(wait);
+        let broker = &world.broker;
+        let subscription = broker.subscriptions.get(&world.admin, id).await;
+        assert_eq!(subscription.unwrap().recently_occurred_at, expected);
+        let all = AlertFilter::default();
+        let first = Paging::first(1);
+        let recent = broker.alerts.recent_occurrences(&world.admin, &all, &first);
+        let newest = recent.await.unwrap().pop();
+        assert_eq!(newest.map(|alert| alert.opened_at), expected);
+    }
 }

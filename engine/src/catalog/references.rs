@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Catalog, FIRST_ID, LAST_ID, Mode, Owner, Policy, Subscription, SubscriptionSpec};
+use super::{
+    Catalog, FIRST_ID, LAST_ID, Mode, Owner, Policy, Subscription, SubscriptionSpec, glob_matches,
+    is_glob,
+};
 use crate::patterns::{Happening, Pattern};
 use crate::{Error, Result, SubscriptionId, require};
 
@@ -100,6 +103,16 @@ impl Catalog {
             }
         }
         Ok(())
+    }
+
+    /// Whether it is a pattern, or covers a stream.
+    pub fn can_have_occurrences(&self, policy: &Policy) -> bool {
+        if !is_glob(&policy.view) {
+            return self.alerts_only_occur(policy);
+        }
+        let mut views = self.views.values();
+        views
+            .any(|view| view.spec().mode == Mode::Stream && glob_matches(&policy.view, view.name()))
     }
 
     fn alerts_only_occur(&self, policy: &Policy) -> bool {

@@ -12,6 +12,7 @@ use crate::pages::paging::paged;
 use crate::pages::request::{PageResponse, SignedIn};
 
 const SHOWN_WARNINGS: usize = 5;
+const SHOWN_OCCURRENCES: usize = 5;
 const SHOWN_SUBSCRIPTIONS: usize = 8;
 const SHOWN_DELIVERIES: usize = 5;
 const SHOWN_VIEWS: usize = 6;
@@ -28,6 +29,9 @@ struct HomePage {
     /// How many of the open alerts are not acknowledged.
     unanswered: u64,
     critical: u64,
+    /// The newest detections and matches in streams, which are never open.
+    occurrences: Vec<AlertInfo>,
+    has_more_occurrences: bool,
     subscriptions: Page<SubscriptionInfo>,
     deliveries: Vec<DeliveryInfo>,
     views: Vec<ViewInfo>,
@@ -59,6 +63,17 @@ pub(super) async fn home(
         .count_found(&me, &only_critical, search)
         .await?;
 
+    let newest = Paging {
+        search: paging.search.clone(),
+        ..Paging::first(SHOWN_OCCURRENCES + 1)
+    };
+    let mut occurrences = broker
+        .alerts
+        .recent_occurrences(&me, &filter, &newest)
+        .await?;
+    let has_more_occurrences = occurrences.len() > SHOWN_OCCURRENCES;
+    occurrences.truncate(SHOWN_OCCURRENCES);
+
     let subscriptions = broker
         .subscriptions
         .list(&me, &Paging::first(SHOWN_SUBSCRIPTIONS))
@@ -83,6 +98,8 @@ pub(super) async fn home(
         open,
         unanswered,
         critical,
+        occurrences,
+        has_more_occurrences,
         subscriptions,
         deliveries: deliveries.items,
         views,
