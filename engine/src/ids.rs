@@ -49,8 +49,14 @@ macro_rules! id {
         pub struct $name(pub i64);
 
         impl $name {
+            /// A person who has pressed a button has never seen the id, and a program knows it.
             pub fn not_found(self) -> Error {
-                Error::not_found(format!("{} {self}", $noun))
+                Error::not_found(format!("such {}; it may have been deleted", $noun))
+            }
+
+            /// This is for one of several ids in a request, where the error must say which.
+            pub fn not_found_among_others(self) -> Error {
+                Error::not_found(format!("{} {self}; it may have been deleted", $noun))
             }
         }
 

@@ -239,7 +239,9 @@ impl Invitations {
             &detail,
         ));
         if !self.node.store.try_write(batch).await? {
-            return Err(Error::not_found(format!("invitation {id}")));
+            return Err(Error::not_found(
+                "such link; it may have been used or withdrawn",
+            ));
         }
         Ok(())
     }

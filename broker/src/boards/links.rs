@@ -95,7 +95,7 @@ impl BoardLinks {
         let catalog = self.catalog.current().await?;
         let boards = self.managed_by(&catalog, caller).await?;
         let Some((token, data)) = boards.iter().find(|(token, _)| token.id == id) else {
-            return Err(Error::not_found(format!("board {id}")));
+            return Err(Error::not_found("such board; it may have been revoked"));
         };
 
         let mut batch = Batch::from(tokens::revoke(token.owner, id));

@@ -50,6 +50,7 @@ impl Edit<'_> {
             Some(before) => before.id(),
             None => SubscriptionId(self.new_id()),
         };
+        self.check_owner_shares_references(caller, owner, &spec)?;
         check_unless(self, id, owner, &spec)?;
         self.check_events(id, owner, &spec)?;
         self.check_unused(id, Some(owner))?;
@@ -121,6 +122,29 @@ impl Edit<'_> {
         )
     }
 
+    /// Names a subscription that the caller knows, but that the owner cannot refer to.
+    fn check_owner_shares_references(
+        &self,
+        caller: &Caller,
+        owner: Owner,
+        spec: &SubscriptionSpec,
+    ) -> Result {
+        let events = spec.pattern.iter().flat_map(|pattern| pattern.used());
+        let inhibitor = spec.unless.as_ref().map(|unless| unless.subscription);
+        for id in events.chain(inhibitor) {
+            if !self.can_refer(owner, id)
+                && let Ok(known) = self.own_subscription(caller.id(), id)
+            {
+                let name = known.name();
+                let owner = self.name_of(owner);
+                return Err(Error::not_found(format!(
+                    "subscription {name:?} among those of {owner}; give both the same owner"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// A member adds only their own channels and the team's to a team's subscription, and may keep
     /// the others'.
     fn check_channels(
@@ -135,7 +159,10 @@ impl Edit<'_> {
                 self.check_has_rotation(owner, id)?;
                 continue;
             }
-            let channel = self.channels.get(&id).ok_or_else(|| id.not_found())?;
+            let channel = self
+                .channels
+                .get(&id)
+                .ok_or_else(|| id.not_found_among_others())?;
             let was_there = before.is_some_and(|before| before.policy().has_channel(id));
             let is_allowed = match channel.owner {
                 Owner::User(user) => {
@@ -154,8 +181,15 @@ impl Edit<'_> {
                 }
                 team => team == owner,
             };
+            if !is_allowed && was_there {
+                let label = self.kinds.label_for(self, caller.id(), channel);
+                let owner = self.name_of(owner);
+                return Err(Error::not_found(format!(
+                    "channel {label:?} among those that {owner} can use; take it out first"
+                )));
+            }
             if !is_allowed || channel.is_for_consumer() {
-                return Err(id.not_found());
+                return Err(id.not_found_among_others());
             }
             let events = spec.pattern.iter().flat_map(|pattern| pattern.used());
             self.kinds.check_allowed_for(self, channel, owner, events)?;

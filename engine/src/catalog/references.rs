@@ -74,7 +74,7 @@ impl Catalog {
         };
         for used in pattern.used() {
             if !self.can_refer(owner, used) {
-                return Err(used.not_found());
+                return Err(used.not_found_among_others());
             }
             self.check_not_for_owners(used)?;
         }
@@ -169,7 +169,7 @@ pub fn check_unless(
         return Ok(());
     };
     if !catalog.can_refer(owner, unless.subscription) {
-        return Err(unless.subscription.not_found());
+        return Err(unless.subscription.not_found_among_others());
     }
     catalog.check_not_for_owners(unless.subscription)?;
 
