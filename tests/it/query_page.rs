@@ -35,6 +35,16 @@ async fn an_answer_has_an_address_and_no_address_changes_anything() {
     let forged = browser.open(&format!("{}&do=run", stored.url)).await;
     forged.assert_shows("A link can only run a SELECT");
 
+    // A diagram's script sends on whatever its page's address says.
+    let mut form = stored.form("Draw");
+    let (message, _) = browser.submit(&form).await.refusal();
+    assert_eq!(message, "SQL: only a SELECT can be drawn.");
+    form.fill("sql", "DROP TABLE Host");
+    assert_eq!(
+        browser.post("/query/answer", &form.fields).await.status,
+        422
+    );
+
     let answer = run(&mut browser, "SELECT Note FROM Host").await;
     let reloaded = browser.open(answer.url.as_str()).await;
     reloaded.assert_shows("1 row.");

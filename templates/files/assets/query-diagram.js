@@ -74,10 +74,10 @@ function describeLeftOut() {
 async function update() {
   const { sql, query, since } = settings;
   const answer = await ask({ sql, query, since, cursor });
-  if (answer.done || answer.columns.length < 3) {
+  if (answer.columns.length < 3) {
     diagram.show(model);
     const need = "a diagram needs a SELECT whose first columns are a lane, a start and an end";
-    showProblem("columns", answer.done ? `${answer.done}, but ${need}` : need);
+    showProblem("columns", need);
     showStatus("");
     return null;
   }

@@ -147,7 +147,11 @@ async fn submit(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     };
 
     let wants_a_diagram = form.text("do") == "draw";
-    if effect == SqlEffect::Reads || wants_a_diagram {
+    if wants_a_diagram && effect != SqlEffect::Reads {
+        let refusal = Error::invalid_field("sql", "only a SELECT can be drawn");
+        return request.show_form("query", &page, Some(refusal));
+    }
+    if effect == SqlEffect::Reads {
         let mut asked = page.typed;
         asked.set("do", if wants_a_diagram { "draw" } else { "run" });
         return match asked.address() {
@@ -177,13 +181,12 @@ async fn write(request: &PageRequest, me: &Caller, asked: &Asked) -> Result<Stri
     Ok(answer.done.unwrap_or_default())
 }
 
-/// Answers as `POST /sql` does, to a session and not to a token.
+/// Answers a `SELECT` as `POST /sql` does, to a session and not to a token. It runs nothing else, as
+/// a diagram's script asks whatever its page's address says.
 async fn answer_script(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
-    let answer = async {
-        let statement = form.read(&["sql", "query", "since", "cursor"])?;
-        request.app.rgma.run_sql(&me, statement).await
-    };
-    match answer.await {
+    let mut asked = Asked::of_form(&form);
+    asked.set("cursor", form.text("cursor"));
+    match read(&request, &me, &asked).await {
         Ok(answer) => Ok(Json(answer).into_response()),
         Err(error) => {
             // A problem that was returned as an error would be turned into a page.
