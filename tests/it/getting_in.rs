@@ -31,7 +31,8 @@ async fn a_reset_can_be_asked_for_by_a_confirmed_address() {
     ask_for_reset(&mut browser, "new@example.org").await;
     ask_for_reset(&mut browser, " Second@Example.org").await;
     let email = sink.email(3).await;
-    assert_eq!(email.recipients, ["second@example.org"]);
+    // The second address may be a list's.
+    assert_eq!(email.recipients, ["first@example.org"]);
     let page = browser.open(&email.link("/reset/")).await;
     page.assert_shows("Choose a password for ada");
 

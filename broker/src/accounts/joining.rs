@@ -1,5 +1,6 @@
 //! What people do for their own accounts: getting one, and choosing its password.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use xsieve_engine::catalog::{AccountOrigin, Catalog, Channel, Entity, User};
@@ -183,8 +184,8 @@ impl Accounts {
         self.sessions.start(id).await
     }
 
-    /// Takes a user's name, and sends a link to their first confirmed address; or takes such an
-    /// address, and sends a link there. Whether there is such a user does not show.
+    /// Takes a user's name or one of their confirmed addresses, and sends a link to the first of
+    /// those addresses. Whether there is such a user does not show.
     pub async fn request_reset(&self, name: &str, client: &str) -> Result {
         let name = name.trim();
         RESETS_FROM_CLIENT
@@ -201,23 +202,25 @@ impl Accounts {
         Ok(())
     }
 
-    /// Gives one channel of each user who has this name or this address.
+    /// Gives one channel of each user who has this name or this address. An address only finds its
+    /// user, since a later one may be a list's, whose readers must not get the account.
     fn channels_for_reset<'c>(&self, catalog: &'c Catalog, typed: &str) -> Vec<&'c Arc<Channel>> {
         let is_suitable = |channel: &&Arc<Channel>| self.takes_resets(catalog, channel);
-        let mut channels: Vec<&Arc<Channel>> = catalog
+        let mut users: BTreeSet<UserId> = catalog
             .channels
             .values()
             .filter(|channel| channel.spec.address.eq_ignore_ascii_case(typed))
             .filter(is_suitable)
+            .filter_map(|channel| channel.user())
             .collect();
-        if let Some(user) = catalog.user_named(typed) {
-            let suitable = catalog.channels_of(user.id).filter(is_suitable);
+        users.extend(catalog.user_named(typed).map(|user| user.id));
+
+        let first_of = |user| {
+            let suitable = catalog.channels_of(user).filter(is_suitable);
             // Unsubscribing stops reports, and must not lock anyone out.
-            channels.extend(suitable.min_by_key(|channel| channel.spec.disabled));
-        }
-        channels.sort_by_key(|channel| channel.owner);
-        channels.dedup_by_key(|channel| channel.owner);
-        channels
+            suitable.min_by_key(|channel| channel.spec.disabled)
+        };
+        users.into_iter().filter_map(first_of).collect()
     }
 
     fn takes_resets(&self, catalog: &Catalog, channel: &Channel) -> bool {
