@@ -127,11 +127,6 @@ impl Zone {
     pub fn in_words(&self, time: Time) -> String {
         self.local(time).strftime("%-d %b %H:%M %Z").to_string()
     }
-
-    /// Does the same with seconds, for events that may follow each other closely.
-    pub fn in_exact_words(&self, time: Time) -> String {
-        self.local(time).strftime("%-d %b %H:%M:%S %Z").to_string()
-    }
 }
 
 /// A date and a time of day, as a clock on the wall shows them.

@@ -14,6 +14,7 @@ pub(crate) fn add_to(environment: &mut Environment<'_>) {
     environment.add_filter("sentence", sentence);
     environment.add_filter("local", local);
     environment.add_filter("local_day", local_day);
+    environment.add_filter("with_local_end", with_local_end);
     environment.add_filter("until", until);
 }
 
@@ -55,6 +56,17 @@ fn local_day(state: &State<'_, '_>, time: &str, zone: &str) -> String {
     shown_in(state, time, zone, "%a %-d %b", "%H:%M")
 }
 
+/// A detection's value ends in a time for programs, as in `wn03 matched at 2026-01-05T12:00:00Z`.
+fn with_local_end(state: &State<'_, '_>, text: &str, zone: &str) -> String {
+    if let Some((words, time)) = text.rsplit_once(' ')
+        && (words.ends_with(" at") || words.ends_with(" since"))
+        && time.parse::<Timestamp>().is_ok()
+    {
+        return format!("{words} {}", local(state, time, zone));
+    }
+    text.into()
+}
+
 /// The year is left out only if it is that of the template's `now`.
 fn shown_in(state: &State<'_, '_>, time: &str, zone: &str, day: &str, clock: &str) -> String {
     let zone = TimeZone::get(zone).unwrap_or(TimeZone::UTC);
@@ -88,4 +100,39 @@ fn until(start: &str, end: &str) -> String {
 
 fn unix_seconds(time: &str) -> i64 {
     time.parse().map_or(0, Timestamp::as_second)
+}
+
+#[cfg(test)]
+mod tests {
+    use minijinja::context;
+
+    use super::*;
+
+    fn in_rome(filter: &str, text: &str) -> String {
+        let mut environment = Environment::new();
+        add_to(&mut environment);
+        let template = format!("{{{{ text | {filter}('Europe/Rome') }}}}");
+        let values = context! { text, now => "2026-12-31T23:30:00Z" };
+        environment.render_str(&template, values).unwrap()
+    }
+
+    #[test]
+    fn a_date_has_its_year_unless_that_is_the_present_one_in_the_zone() {
+        assert_eq!(in_rome("local", "2027-01-05T12:00:00Z"), "5 Jan 13:00:00");
+        assert_eq!(
+            in_rome("local_day", "2026-12-31T12:00:00Z"),
+            "Thu 31 Dec 2026 13:00"
+        );
+    }
+
+    #[test]
+    fn only_a_detections_time_is_put_into_the_zone() {
+        let shown = |text| in_rome("with_local_end", text);
+        assert_eq!(
+            shown("a matched at 2027-01-05T12:00:00Z"),
+            "a matched at 5 Jan 13:00:00"
+        );
+        assert_eq!(shown("2027-01-05T12:00:00Z"), "2027-01-05T12:00:00Z");
+        assert_eq!(shown("stuck at home"), "stuck at home");
+    }
 }

@@ -13,7 +13,7 @@ use crate::catalog::{Grounds, Subscription};
 use crate::events::EventAddress;
 use crate::patterns::detector::{Occurrence, Part};
 use crate::patterns::{Happening, Signal, TitledSignal};
-use crate::{Result, Time, Zone};
+use crate::{Result, Time};
 
 /// A detection's values name at most this many of its events.
 const MOST_VALUES: usize = 10;
@@ -80,12 +80,10 @@ impl<'a> ScopeUpdate<'a> {
         let is_count = pattern
             .pattern()
             .is_some_and(|(_, compiled)| compiled.expression.is_count());
-        let zone = self.catalog.zone_of(pattern.owner);
         details.values = if is_count {
-            as_count(parts, &zone).into_iter().collect()
+            as_count(parts).into_iter().collect()
         } else {
-            let signals = signals_in(parts).take(MOST_VALUES);
-            signals.map(|signal| as_value(signal, &zone)).collect()
+            signals_in(parts).take(MOST_VALUES).map(as_value).collect()
         };
 
         let mut alert = self.new_alert(self.next_alert_id(), pattern, Arc::new(details));
@@ -119,25 +117,23 @@ fn signals_in(parts: &[Part]) -> impl Iterator<Item = &TitledSignal> {
 }
 
 /// Sums up a signal as a name and a value, for people.
-fn as_value(TitledSignal { signal, title }: &TitledSignal, zone: &Zone) -> (String, String) {
+fn as_value(TitledSignal { signal, title }: &TitledSignal) -> (String, String) {
     let happened = signal.happened.name();
-    let at = zone.in_exact_words(signal.at);
     let value = match &signal.key {
-        Some(key) => format!("{key} {happened} at {at}"),
-        None => format!("{happened} at {at}"),
+        Some(key) => format!("{key} {happened} at {}", signal.at),
+        None => format!("{happened} at {}", signal.at),
     };
     (title.clone(), value)
 }
 
 /// Sums up signals that are all alike.
-fn as_count(parts: &[Part], zone: &Zone) -> Option<(String, String)> {
+fn as_count(parts: &[Part]) -> Option<(String, String)> {
     let TitledSignal {
         signal: first,
         title,
     } = signals_in(parts).next()?;
     let happened = first.happened.name();
-    let since = zone.in_exact_words(first.at);
-    let value = format!("{happened} {} times since {since}", parts.len());
+    let value = format!("{happened} {} times since {}", parts.len(), first.at);
     Some((title.clone(), value))
 }
 
