@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use xsieve_engine::catalog::{Catalog, Channel};
 use xsieve_engine::reports::Frequency;
 use xsieve_engine::rules::ReportSchedule;
-use xsieve_engine::{Result, Time};
+use xsieve_engine::{Result, Time, UserId};
 use xsieve_store::tables::report_schedules::{self, ScheduleState};
 
 use crate::base::caller::Caller;
@@ -70,11 +70,23 @@ impl NextReports {
         if next.at > now && !profile.critical_waits {
             sentences.push("Critical news does not wait for it.".into());
         }
+        if has_subscription_with_own_times(&catalog, caller.id()) {
+            let caveat =
+                "A subscription with its own interval or schedule may report at other times.";
+            sentences.push(caveat.into());
+        }
         Ok(NextReport {
             next_report_at: (next.has_news || next.at > now).then_some(next.at),
             next_report: sentences.join(" "),
         })
     }
+}
+
+fn has_subscription_with_own_times(catalog: &Catalog, user: UserId) -> bool {
+    catalog.subscriptions_for(user).any(|subscription| {
+        let policy = subscription.policy();
+        policy.interval.is_some() || policy.schedule.is_some()
+    })
 }
 
 impl Prospect {

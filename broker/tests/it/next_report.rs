@@ -67,3 +67,13 @@ async fn an_interval_counts_from_the_last_report() {
     world.change_channel(json!({"disabled": true})).await;
     assert_next(&world, None, "You get no reports").await;
 }
+
+#[tokio::test]
+async fn a_subscription_that_does_not_wait_for_the_digest_is_mentioned() {
+    let world = in_rome(json!({"schedule": "6am"})).await;
+    world
+        .subscribe(json!({"name": "Now", "interval": "0s"}))
+        .await;
+    let six = Some("2026-01-06T05:00:00Z");
+    assert_next(&world, six, "may report at other times").await;
+}
