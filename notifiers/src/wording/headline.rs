@@ -69,7 +69,17 @@ fn is_about_places(section: &Section<'_>) -> bool {
 fn phrase_with_places(group: &Group<'_>, leading: &Section<'_>, verbosity: Verbosity) -> String {
     let is_like_leading = |section: &&Section<'_>| section.topic.is_like(leading.topic);
     let (alike, others): (Vec<_>, Vec<_>) = group.sections.iter().partition(is_like_leading);
-    let count: u64 = alike.iter().map(|section| section.item_count()).sum();
+    let total: u64 = alike.iter().map(|section| section.item_count()).sum();
+
+    // The lead names a severity, so what is known to be milder must not be counted under it.
+    let is_milder =
+        |section: &&Section<'_>| !section.lines.is_empty() && section.severity != leading.severity;
+    let has_milder = leading.topic.calls_for_action() && alike.iter().any(is_milder);
+    let count = if has_milder {
+        leading.item_count()
+    } else {
+        total
+    };
 
     let mut notes = Vec::new();
     match &leading.lines[..] {
@@ -81,6 +91,9 @@ fn phrase_with_places(group: &Group<'_>, leading: &Section<'_>, verbosity: Verbo
             let words = leading.topic.words().to_lowercase();
             notes.push(format!("{} {words}", thousands(count)));
         }
+    }
+    if has_milder {
+        notes.push(format!("and {} less severe", thousands(total - count)));
     }
     for section in others {
         notes.push(section_phrase(section, verbosity, false));

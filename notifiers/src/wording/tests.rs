@@ -229,6 +229,16 @@ fn info_is_no_bad_news_and_the_end_of_a_critical_alert_is_no_emergency() {
 }
 
 #[test]
+fn milder_alerts_are_not_counted_as_critical() {
+    let mut mixed = report(4, &["a", "b", "c", "d"].map(|key| (Status::Matched, key)));
+    mixed.items[1].severity = Severity::Critical;
+    assert_eq!(
+        subject(&mixed),
+        "CRITICAL: b - High load (load_one = 7.2, and 3 less severe)"
+    );
+}
+
+#[test]
 fn a_rise_and_a_fall_are_named_and_a_fall_is_not_all_clear() {
     let shifted = |status, from, to| {
         let mut report = report(0, &[(status, "a")]);
