@@ -12,7 +12,8 @@ const identity = (control) =>
   [
     control.tagName,
     control.name,
-    control.getAttribute("value"),
+    // A refused form has what was typed as its values, and the fresh page has not.
+    control.type !== "text" && control.getAttribute("value"),
     control.getAttribute("href"),
     control.form?.getAttribute("action"),
     control.matches("summary") && control.textContent,
