@@ -84,7 +84,8 @@ const nameOfForm = (form) => [form.getAttribute("action"), form.elements.form?.v
 
 function keepUnsent(form) {
   const fields = new URLSearchParams(new FormData(form));
-  for (const secret of all("[type=password]", form)) fields.delete(secret.name);
+  // The tab may stay signed out, and somebody else may come to it.
+  for (const secret of all("[type=password], [data-secret]", form)) fields.delete(secret.name);
   const unsent = {
     user: document.body.dataset.user,
     page: location.pathname,
