@@ -321,10 +321,6 @@ impl Resource {
 
 /// A subscription that matches nothing may be right, or may compare `95%` with a number.
 async fn likely_mistakes(connection: &Connection, subscription: &Value) -> Value {
-    // The broker's own warning already says why it is quiet.
-    if subscription["warning"].is_string() {
-        return Value::Null;
-    }
     let view = subscription["view"].as_str().unwrap_or_default();
     let fields = ["xpath", "namespaces", "strict", "scopes"].into_iter();
     let given = fields.filter(|&name| !subscription[name].is_null());
