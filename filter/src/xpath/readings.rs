@@ -159,6 +159,17 @@ impl Readings<'_, '_, '_> {
             };
             node = next;
 
+            // A table's column whose name has a space is `field[@name = 'temp C']`.
+            if let [test] = conjuncts[..]
+                && is_last
+                && is_test_of_name(test)
+                && doc
+                    .simple_value(node.index)
+                    .is_some_and(|value| !value.is_empty())
+            {
+                key = Some(0);
+            }
+
             // On the way down to the focus, an equality says which record this is; it names no
             // field.
             if doc.contains(node.index, self.focus.index) {
@@ -285,9 +296,9 @@ impl Readings<'_, '_, '_> {
             node
         };
         let local_name = doc.local_name(node);
-        // Beside a key, `VAL`, `value` and HTCondor's one-letter types add nothing.
+        // Beside a key, `VAL`, `value`, `field` and HTCondor's one-letter types add nothing.
         let is_generic = local_name.len() == 1
-            || ["val", "value", "data"]
+            || ["val", "value", "data", "field"]
                 .iter()
                 .any(|word| local_name.eq_ignore_ascii_case(word));
         match (label, doc.parent(node)) {
@@ -315,6 +326,16 @@ impl Readings<'_, '_, '_> {
             self.found.push(reading);
         }
     }
+}
+
+fn is_test_of_name(test: &Expr) -> bool {
+    let Some((path, Expr::Text(_))) = test.as_equality() else {
+        return false;
+    };
+    let [step] = &path.steps[..] else {
+        return false;
+    };
+    step.axis == Axis::Attribute && step.test.local().is_some_and(|name| &*name.text == "name")
 }
 
 fn is_text_equality(test: &Expr) -> bool {

@@ -83,6 +83,22 @@ fn sizes_and_durations_are_compared_by_what_they_mean() {
 }
 
 #[test]
+fn a_value_that_is_picked_by_its_name_is_shown_under_that_name() {
+    let doc = Document::parse("<r><field name='temp C'>83</field><disk name='a'/></r>").unwrap();
+    let readings = |text| {
+        XPath::new(text)
+            .unwrap()
+            .on(&doc)
+            .readings(doc.root_element())
+    };
+    assert_eq!(
+        readings("/r[field[@name = 'temp C'] > 80]"),
+        [("temp C".into(), "83".into())]
+    );
+    assert_eq!(readings("/r[disk[@name = 'a']]")[0].1, "a");
+}
+
+#[test]
 fn a_size_is_shown_with_its_unit() {
     let doc = Document::parse("<r><free unit='KiB'>9000</free></r>").unwrap();
     let xpath = XPath::new("/r[bytes(free) < bytes('1 GB')]").unwrap();
