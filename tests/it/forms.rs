@@ -186,3 +186,49 @@ async fn the_login_is_guarded_by_its_cookie_its_token_and_a_limit() {
     }
     assert_eq!(guesser.sign_in("admin", "wrong").await.status, 429);
 }
+
+#[tokio::test]
+async fn a_silence_says_what_it_fits_and_a_new_view_of_nodes_knows_its_hosts() {
+    let server = Server::start("watch_host = false");
+    let mut browser = Browser::new(&server);
+    browser.sign_in("admin", ADMIN).await;
+    let mut sample = browser.open("/new-view").await.form("Look at the sample");
+    sample.fill("sample", "node,load\nwn01,1\nwn02,9\n");
+    let mut proposal = browser.submit(&sample).await.form("Make the view");
+    proposal.fill("name", "v");
+    browser.submit(&proposal).await;
+    subscribe(&mut browser, "//row[load > 5]").await;
+
+    for (host, reach) in [
+        ("wn02", "It fits 1 open alert."),
+        ("wn03", "It fits no alert that is open now. If you expected"),
+    ] {
+        let mut silence = browser.open("/silences").await.form("Silence");
+        silence.fill("host", host);
+        browser.submit(&silence).await.assert_shows(reach);
+    }
+}
+
+#[tokio::test]
+async fn a_timeline_says_what_it_leaves_out_and_a_pattern_is_shown_as_its_sentence() {
+    let server = Server::start("watch_host = false");
+    server.subscribe(json!({"kind": "feed"})).await;
+    server.publish_overloaded(15).await;
+    let load = server.list("/subscriptions").await.remove(0)["id"].clone();
+    let mut browser = Browser::new(&server);
+    browser.sign_in("admin", ADMIN).await;
+
+    let page = browser
+        .open(&format!("/subscriptions/{}", text(&load)))
+        .await;
+    page.assert_shows("the latest 12 of 15 keys");
+
+    let mut form = browser.open("/patterns/new").await.form("Save the pattern");
+    form.fill("name", "Again");
+    form.fill("shape", "COUNT(N, first)");
+    form.fill("times", "5");
+    form.fill("within", "1 hour");
+    form.fill("subscription", text(&load));
+    let page = browser.submit(&form).await;
+    page.assert_shows("the first happens 5 times, with the same key, all within 1h");
+}

@@ -7,6 +7,7 @@ use xsieve_broker::{
     Broker, Caller, Error, Page, Paging, SilenceGroup, SilenceId, SilencePreview, SilenceSpec,
     SubscriptionInfo, TeamInfo, Time, ViewInfo,
 };
+use xsieve_templates::thousands;
 
 use super::form::Form;
 use super::on_call::own_teams;
@@ -29,6 +30,9 @@ const TEXT_FIELDS: [&str; 9] = [
     "comment",
 ];
 
+const ADVICE_ON_HOSTS: &str = "If you expected some: a record's host is what its view's setting Host \
+    gives, or else its scope. Without that setting, silence by Key.";
+
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/silences", get(list_silences))
@@ -43,6 +47,8 @@ struct SilencesPage {
     views: Vec<ViewInfo>,
     teams: Vec<TeamInfo>,
     preview: Option<SilencePreview>,
+    /// Why the preview may be empty.
+    advice: Option<&'static str>,
 }
 
 impl SilencesPage {
@@ -53,6 +59,7 @@ impl SilencesPage {
             views: broker.views.list(me, &unpaged()).await?.items,
             teams: own_teams(broker, me).await?,
             preview: None,
+            advice: None,
         })
     }
 }
@@ -68,16 +75,31 @@ async fn list_silences(
 async fn add_silence(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     let broker = &request.broker;
     let spec = read_spec(&me, &form)?;
+    let preview = broker.silence_previews.preview(&me, spec.clone()).await?;
+    let advice = (preview.covered == 0 && spec.host.is_some()).then_some(ADVICE_ON_HOSTS);
     if form.text("do") == "preview" {
         let mut page = SilencesPage::load(broker, &me, Paging::default()).await?;
-        page.preview = Some(broker.silence_previews.preview(&me, spec).await?);
+        page.preview = Some(preview);
+        page.advice = advice;
         return request.show_as_sent("silences", &page, None);
     }
 
     let mut made = broker.silences.create_all(&me, vec![spec]).await?;
     let warning = made.pop().and_then(|silence| silence.warning);
-    let notice = format!("The silence is set. {}", warning.unwrap_or_default());
-    request.report_done("/silences", notice.trim_end())
+    let mut sentences = vec!["The silence is set.".into(), reach_in_words(&preview)];
+    sentences.extend(warning);
+    sentences.extend(advice.map(String::from));
+    request.report_done("/silences", &sentences.join(" "))
+}
+
+/// A slip makes a silence cover nothing, or everything, and either must show at once.
+fn reach_in_words(preview: &SilencePreview) -> String {
+    let at_least = if preview.is_partial { "at least " } else { "" };
+    match preview.covered {
+        0 => "It fits no alert that is open now.".into(),
+        1 => format!("It fits {at_least}1 open alert."),
+        count => format!("It fits {at_least}{} open alerts.", thousands(count)),
+    }
 }
 
 fn read_spec(me: &Caller, form: &Form) -> Result<SilenceSpec, Error> {

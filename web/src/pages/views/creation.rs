@@ -19,11 +19,12 @@ use crate::pages::request::{PageResponse, SignedIn};
 
 /// The sample comes back in the second form, a third longer, and must fit that form's limit.
 const MAX_SAMPLE_BYTES: usize = 10 << 20;
+const WORDS_FOR_HOST: [&str; 4] = ["host", "hostname", "node", "nodename"];
 
 #[derive(Serialize)]
 struct ProposalPage {
     name: String,
-    proposals: Vec<Proposal>,
+    proposals: Vec<ShownProposal>,
     /// The settings as they stand in the form, valid or not.
     spec: Value,
     /// The sample as XML, in Base64.
@@ -33,6 +34,31 @@ struct ProposalPage {
     warnings: Vec<String>,
     /// Whether the sample is to be the view's first data.
     publish: bool,
+}
+
+#[derive(Serialize)]
+struct ShownProposal {
+    #[serde(flatten)]
+    proposal: Proposal,
+    /// Silences by host need this, and whoever is new does not know to give it.
+    host: Option<String>,
+}
+
+impl From<Proposal> for ShownProposal {
+    fn from(proposal: Proposal) -> Self {
+        let names_hosts = |path: &str| {
+            let name = path.rsplit(['/', '@']).next().unwrap_or_default();
+            WORDS_FOR_HOST.contains(&name.to_lowercase().as_str())
+        };
+        // A recipe has a host of its own.
+        let is_the_host = |key: &String| {
+            proposal.recipe.is_none() && (names_hosts(key) || names_hosts(&proposal.split))
+        };
+        Self {
+            host: proposal.key.clone().filter(is_the_host),
+            proposal,
+        }
+    }
 }
 
 pub(super) async fn ask_for_sample(SignedIn(request, me): SignedIn) -> PageResponse {
@@ -76,7 +102,7 @@ async fn proposals_for(
     broker: &Broker,
     xml: Vec<u8>,
     format: Format,
-) -> Result<Vec<Proposal>, Error> {
+) -> Result<Vec<ShownProposal>, Error> {
     if xml.len() > MAX_SAMPLE_BYTES {
         return Err(Error::too_large("a sample may be 10 MiB at most, as XML"));
     }
@@ -90,7 +116,8 @@ async fn proposals_for(
             Error::malformed(format!("The sample is not well-formed XML: {error}"))
         })?;
         let layout = Recipe::layout_for(&documents);
-        Ok(inspect::examine(&documents, format, layout).proposals)
+        let proposals = inspect::examine(&documents, format, layout).proposals;
+        Ok(proposals.into_iter().map(ShownProposal::from).collect())
     };
     off_thread(examine).await?
 }
