@@ -15,7 +15,7 @@ struct Slip {
     message: &'static str,
 }
 
-const SLIPS: [Slip; 15] = [
+const SLIPS: [Slip; 17] = [
     Slip {
         page: "/silences",
         button: "Silence",
@@ -69,6 +69,18 @@ const SLIPS: [Slip; 15] = [
         button: "Save",
         typed: &[("max_items", "many"), ("min_severity", "critical")],
         message: "Most items in a report: ",
+    },
+    Slip {
+        page: "/channels",
+        button: "Add the channel",
+        typed: &[("address", "ada@example.org"), ("kind", "feed")],
+        message: "Address: a feed sends nothing",
+    },
+    Slip {
+        page: "/admin/users",
+        button: "Make a link",
+        typed: &[("name", "ops")],
+        message: "The name \"ops\" is taken",
     },
     Slip {
         page: "/boards",

@@ -85,7 +85,7 @@ async fn a_refused_form_can_be_sent_again_once_its_cause_is_gone() {
     let (server, mut browser) = signed_in().await;
     let mut form = token_form(&mut browser).await;
     form.fill("view", "later");
-    assert_eq!(browser.submit(&form).await.status, 404);
+    assert_eq!(browser.submit(&form).await.status, 422);
 
     server.ok(ADMIN, "PUT /views/later", json!({})).await;
     browser.submit(&form).await.assert_shows("Copy the token");

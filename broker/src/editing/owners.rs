@@ -12,7 +12,7 @@ use crate::base::caller::Caller;
 use crate::base::queueing::try_afresh;
 
 pub(crate) fn name_taken(name: &str) -> Error {
-    Error::conflict(format!("the name {name:?} is taken"))
+    Error::conflict(format!("the name {name:?} is taken")).with_field("name")
 }
 
 impl Edit<'_> {

@@ -95,6 +95,7 @@ async fn list_channels(
 
 async fn add_channel(SignedIn(request, me): SignedIn, form: Form) -> PageResponse {
     let (kind, format) = form.choice("kind");
+    check_address_is_used(&request.broker, kind, &form)?;
     let mut fields = shared_fields(&form);
     fields["kind"] = kind.into();
     fields["format"] = format.into();
@@ -103,6 +104,19 @@ async fn add_channel(SignedIn(request, me): SignedIn, form: Form) -> PageRespons
     let channels = &request.broker.channels;
     let channel = channels.create_unless_duplicate(&me, spec).await?;
     request.report_done("/channels", &next_step(&channel))
+}
+
+/// On a site without email, a feed is the first kind in the list, and would take an email address
+/// for its name.
+fn check_address_is_used(broker: &Broker, kind: &str, form: &Form) -> Result<(), Error> {
+    let kinds = broker.channel_kinds.list();
+    let is_a_feed = |known: &Capabilities| known.kind == kind && known.reach == Reach::Fetched;
+    if !form.has("address") || !kinds.iter().any(is_a_feed) {
+        return Ok(());
+    }
+    let mut causes = vec!["a feed sends nothing to an address, so empty it or choose another kind"];
+    causes.extend(broker.channel_kinds.why_some_are_missing());
+    Err(Error::invalid_field("address", causes.join("; ")))
 }
 
 /// The fields that the forms for adding and for changing a channel both have.
