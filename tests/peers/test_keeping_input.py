@@ -99,11 +99,16 @@ def test_the_builders_data_keeps_step_and_a_refusal_ends_with_its_cause(
     assert preview["y"] < page.locator("#save").bounding_box()["y"]
 
 
-def test_any_form_outlives_a_lapsed_sign_in_and_leaves_a_live_address(
+def test_any_form_outlives_back_and_a_lapsed_sign_in_and_leaves_a_live_address(
     broker, open_page
 ):
     page = open_page("/settings")
     page.get_by_label("Name of a new token").fill("cron")
+    follow(page, "Channels")
+    expect(page.get_by_role("heading", name="Add a channel")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("Name of a new token")).to_have_value("cron")
+
     page.get_by_label("Expires after").fill("soon")
     page.context.clear_cookies()
     press(page, "Make a token")

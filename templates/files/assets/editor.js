@@ -54,7 +54,7 @@ async function submitEditor(action, fields = fieldsOf(editor())) {
     showPreview(page);
   } else {
     replaceEditor(form, page.getElementById("editor"), sent, action);
-    keepForBack();
+    keepForBack(editor());
   }
 }
 
@@ -110,14 +110,8 @@ function restoreFocus(old, action) {
   }
 }
 
-/** Back fetches the page anew, which would have none of the rows. */
-function keepForBack() {
-  history.replaceState({ editor: fieldsOf(editor()).toString() }, "");
-}
-
 document.addEventListener("input", ({ target }) => {
   if (!target.closest("#editor") || target.matches("[data-refresh]")) return;
-  keepForBack();
   if (target.id === "xpath") {
     const button = document.getElementById("switch");
     if (button) button.dataset.confirm = button.dataset.question;
@@ -161,16 +155,10 @@ document.addEventListener("submit", (event) => {
   if (event.submitter.value === "save") {
     // Saving would otherwise wait for its turn behind the preview.
     stopRequests();
-    history.replaceState(null, "");
   } else {
     event.preventDefault();
     submitEditor(event.submitter.value);
   }
 });
 
-const hasComeBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-const draft = unsent?.form.id === "editor" ? unsent.fields : hasComeBack && history.state?.editor;
-if (draft) {
-  submitEditor("refresh", new URLSearchParams(draft));
-  sayUnsaved();
-}
+if (draft?.form.id === "editor") submitEditor("refresh", draft.fields);

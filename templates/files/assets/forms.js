@@ -1,4 +1,4 @@
-// What forms gain from a script: questions before a loss, and input that outlives a sign-in.
+// What forms gain from a script: questions before a loss, and fields that follow each other.
 "use strict";
 
 // The answer to a form takes its page's address, so that Back and Reload do not post it again.
@@ -27,7 +27,7 @@ document.addEventListener("change", ({ target }) => {
   }
   if (target.dataset.split) {
     // A proposal for a new view fills in its settings.
-    for (const name of ["split", "key", "mode", "recipe"]) {
+    for (const name of ["split", "key", "host", "mode", "recipe"]) {
       target.form.elements[name].value = target.dataset[name];
     }
   }
@@ -70,91 +70,4 @@ function fitToSentence(select) {
 for (const select of all("select#shape")) {
   fitToSentence(select);
   select.addEventListener("change", () => fitToSentence(select));
-}
-
-// A form that is sent after its session has lapsed leads to the login. The tab keeps its fields
-// meanwhile, and fills them in when the same user is back on that page.
-const UNSENT = "xsieve-unsent";
-
-const isTypedInto = (control) => !["hidden", "password", "file"].includes(control.type);
-const typedControlsOf = (form) => all("input, select, textarea", form).filter(isTypedInto);
-
-/** A form's action can be hidden by a field of that name, so this reads the attribute. */
-const nameOfForm = (form) => [form.getAttribute("action"), form.elements.form?.value].join();
-
-function keepUnsent(form) {
-  const fields = new URLSearchParams(new FormData(form));
-  // The tab may stay signed out, and somebody else may come to it.
-  for (const secret of all("[type=password], [data-secret]", form)) fields.delete(secret.name);
-  const unsent = {
-    user: document.body.dataset.user,
-    page: location.pathname,
-    form: nameOfForm(form),
-    fields: fields.toString(),
-  };
-  try {
-    sessionStorage.setItem(UNSENT, JSON.stringify(unsent));
-  } catch {
-    // It is too large to keep, which must not stop it from being sent.
-  }
-}
-
-function forgetUnsent() {
-  sessionStorage.removeItem(UNSENT);
-}
-
-/** Gives the form that did not get through, with its fields, if this is its page. */
-function takeUnsent() {
-  const unsent = JSON.parse(sessionStorage.getItem(UNSENT));
-  if (!unsent) return null;
-  // The login and the page about a failure are the ones that have no user.
-  if (!document.body.dataset.user) {
-    sessionStorage.setItem(UNSENT, JSON.stringify({ ...unsent, wasInterrupted: true }));
-    return null;
-  }
-  forgetUnsent();
-  const isBack = unsent.user === document.body.dataset.user && unsent.page === location.pathname;
-  const form = all("form[method=post]").find((form) => nameOfForm(form) === unsent.form);
-  if (!unsent.wasInterrupted || !isBack || !form) return null;
-  return { form, fields: new URLSearchParams(unsent.fields) };
-}
-
-function fillIn(form, fields) {
-  const rowsSeen = new Map();
-  for (const control of typedControlsOf(form)) {
-    const values = fields.getAll(control.name);
-    const row = rowsSeen.get(control.name) ?? 0;
-    rowsSeen.set(control.name, row + 1);
-    if (["checkbox", "radio"].includes(control.type)) {
-      control.checked = values.includes(control.value);
-    } else {
-      control.value = values[row] ?? control.value;
-    }
-  }
-  // The fields are as old as `opened` is. Beside a newer one, they would all seem edited.
-  if (form.elements.opened) form.elements.opened.value = fields.get("opened");
-  for (const select of all("select#shape", form)) fitToSentence(select);
-  form.closest("details")?.setAttribute("open", "");
-  typedControlsOf(form)[0].focus();
-}
-
-function sayUnsaved() {
-  const notice = document.createElement("p");
-  notice.id = "unsaved";
-  notice.className = "notice warn";
-  notice.role = "status";
-  notice.textContent = "The form has what you had typed. That is not saved yet.";
-  document.getElementById("main").prepend(notice);
-}
-
-document.addEventListener("submit", ({ target: form }) => {
-  const isWorthKeeping = form.method === "post" && typedControlsOf(form).length > 0;
-  if (document.body.dataset.user && isWorthKeeping) keepUnsent(form);
-});
-
-const unsent = takeUnsent();
-// The editor's rows are made by the server, so its own script sees to it.
-if (unsent && unsent.form.id !== "editor") {
-  fillIn(unsent.form, unsent.fields);
-  sayUnsaved();
 }
