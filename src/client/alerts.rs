@@ -198,7 +198,10 @@ pub async fn why(connection: &Connection, what: &str, key: Option<&str>) -> Resu
 
     let why = connection.in_local_time(why).await;
     let detail = cell(&why["detail"]);
+    let channels = items_of(&why["channels"]);
+    let is_in_the_table = channels.iter().any(|row| row["detail"] == why["detail"]);
     match why["until"].as_str() {
+        _ if is_in_the_table => {}
         Some(until) => say!("{detail} (until {until})"),
         None => say!("{detail}"),
     }
@@ -208,7 +211,6 @@ pub async fn why(connection: &Connection, what: &str, key: Option<&str>) -> Resu
         say!("Warning: {warning}");
     }
 
-    let channels = items_of(&why["channels"]);
     if channels.is_empty() {
         return Ok(());
     }
