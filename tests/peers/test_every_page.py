@@ -121,6 +121,8 @@ def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(
 
     assert page.goto(f"{base}/nothing").status == 404
     check("problem")
+    assert page.goto(f"{base}/sign-in/used-up").status == 404
+    check("sign-in-again")
 
     page.goto(f"{base}/new-view")
     page.get_by_label("Or paste it").fill("host,load\nwn1,2\nwn2,3\n")

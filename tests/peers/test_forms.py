@@ -156,7 +156,9 @@ def test_without_script_the_pattern_form_refuses_what_its_sentence_does_not_use(
     )
     page.get_by_label(label, exact=True).fill(text)
     press(page, "Save the pattern")
-    expect(page.get_by_role("alert")).to_contain_text(f"does not use “{label}”")
+    expect(page.get_by_role("alert")).to_contain_text(
+        f"{label}: this sentence does not"
+    )
     expect(page.get_by_label(label, exact=True)).to_have_value(text)
 
 
@@ -210,7 +212,7 @@ def test_a_new_team_cannot_take_a_name_in_use(broker, bob, open_page, name):
     page.get_by_label("Name").fill(name)
     page.get_by_label("Members").last.fill("bob")
     press(page, "Make the team")
-    expect(page.get_by_role("status")).to_contain_text("is taken")
+    expect(page.get_by_role("alert")).to_contain_text("is taken")
     conflict = broker.call("POST /teams", {"name": name, "members": ["bob"]})
     assert conflict.status_code == 409
     command = ["teams", "add", f"name={name}", "members=bob"]

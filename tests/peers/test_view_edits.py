@@ -55,6 +55,7 @@ def test_the_form_refuses_unknown_names_and_reads_semicolons(broker, page):
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("unticked the box")
 
+    page.get_by_label(BOX).check()
     page.get_by_label("Refuse a publication if").fill("/c/error")
     press(page, "Save")
     expect(page.get_by_text("The view is saved.")).to_be_visible()
