@@ -26,7 +26,7 @@ async fn report_on(subscription: Value, attributes: &str) -> Report {
 
 async fn assert_reads(test: &str, attributes: &str, expected: &str) {
     let report = report_on(json!({"xpath": format!("//h[{test}]")}), attributes).await;
-    assert_contains(&text_of(&report), &format!("a: {expected} ("));
+    assert_contains(text_of(&report), &format!("a: {expected} ("));
 }
 
 #[tokio::test]
@@ -74,7 +74,7 @@ async fn rounding_never_reaches_a_threshold_or_the_value_that_is_compared() {
 
     let graded = json!({"xpath": "//h[@load > 5]", "critical_when": "@load > 20"});
     let report = report_on(graded, "load='20.000412'").await;
-    assert_contains(&text_of(&report), "CRITICAL, new: a: load ≈ 20.0004 (");
+    assert_contains(text_of(&report), "CRITICAL, new: a: load ≈ 20.0004 (");
     assert_eq!(report.items[0].values[0].value, "20.000412");
 }
 
@@ -104,7 +104,7 @@ async fn a_restored_quota_has_its_sizes_in_units() {
             .await;
     }
     assert_contains(
-        &text_of(&last_report(&world).await),
+        text_of(&last_report(&world).await),
         "Restored: ada: BlockUsed = 5 GiB, BlockSoftLimit = 10 GiB",
     );
 }
@@ -128,6 +128,6 @@ async fn a_detection_gives_its_events_times_in_the_readers_zone() {
     let report = last_report(&world).await;
     let in_tokyo = xsieve_engine::Zone("Asia/Tokyo".into()).local(report.created_at.into());
     let expected = format!("“Load” matched at {} JST (", in_tokyo.strftime("%H:%M:%S"));
-    assert_contains(&text_of(&report), &expected);
+    assert_contains(text_of(&report), &expected);
     assert!(report.items[0].values[0].value.ends_with('Z'));
 }
