@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{ADMIN, Browser, Server, text};
+use crate::support::{ADMIN, Browser, Server, signed_in_with_an_alert, text};
 
 const MARKUP: &str = "</textarea>\"><b id='injected'>&amp;";
 
@@ -120,21 +120,16 @@ const SLIPS: [Slip; 17] = [
     },
 ];
 
-async fn signed_in_with_an_alert() -> (Server, Browser) {
-    let server = Server::start("watch_host = false");
-    server.subscribe(json!({"kind": "feed"})).await;
-    server.publish_overloaded(1).await;
+async fn signed_in_with_a_team() -> (Server, Browser) {
+    let (server, browser) = signed_in_with_an_alert().await;
     let team = json!({"members": ["admin"]});
     server.ok(ADMIN, "PUT /teams/ops", team).await;
-
-    let mut browser = Browser::new(&server);
-    browser.sign_in("admin", ADMIN).await;
     (server, browser)
 }
 
 #[tokio::test]
 async fn every_form_keeps_its_input_and_marks_its_field() {
-    let (server, mut browser) = signed_in_with_an_alert().await;
+    let (server, mut browser) = signed_in_with_a_team().await;
     let alerts = server.list("/alerts").await;
     let alert_page = format!("/alerts/{}", text(&alerts[0]["id"]));
 
@@ -162,7 +157,7 @@ async fn every_form_keeps_its_input_and_marks_its_field() {
 
 #[tokio::test]
 async fn only_the_form_that_was_sent_is_filled_in() {
-    let (_server, mut browser) = signed_in_with_an_alert().await;
+    let (_server, mut browser) = signed_in_with_a_team().await;
     let teams = browser.open("/admin/teams").await;
 
     let mut new_team = teams.form("Make the team");
@@ -181,7 +176,7 @@ async fn only_the_form_that_was_sent_is_filled_in() {
 
 #[tokio::test]
 async fn a_mended_form_does_not_undo_what_was_changed_elsewhere_meanwhile() {
-    let (server, mut browser) = signed_in_with_an_alert().await;
+    let (server, mut browser) = signed_in_with_a_team().await;
     let mut form = browser.open("/settings").await.form("Save the profile");
     server
         .ok(ADMIN, "PATCH /me", json!({"interval": "9m"}))
@@ -207,7 +202,7 @@ async fn a_password_is_never_put_back_into_a_page() {
 
 #[tokio::test]
 async fn the_address_of_a_form_leads_to_its_page_and_a_huge_form_names_the_limit() {
-    let (_server, mut browser) = signed_in_with_an_alert().await;
+    let (_server, mut browser) = signed_in_with_a_team().await;
     for (address, page) in [
         ("/settings/tokens", "/settings"),
         ("/admin/users/usr_1?search=ada", "/admin/users?search=ada"),

@@ -2,16 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{ADMIN, Browser, HtmlForm, Server};
-
-async fn signed_in() -> (Server, Browser) {
-    let server = Server::start("watch_host = false");
-    server.subscribe(json!({"kind": "feed"})).await;
-    server.publish_overloaded(1).await;
-    let mut browser = Browser::new(&server);
-    browser.sign_in("admin", ADMIN).await;
-    (server, browser)
-}
+use crate::support::{ADMIN, Browser, HtmlForm, signed_in_with_an_alert};
 
 async fn token_form(browser: &mut Browser) -> HtmlForm {
     let mut form = browser.open("/settings").await.form("Make a token");
@@ -21,7 +12,7 @@ async fn token_form(browser: &mut Browser) -> HtmlForm {
 
 #[tokio::test]
 async fn a_double_click_makes_one_of_each_thing() {
-    let (server, mut browser) = signed_in().await;
+    let (server, mut browser) = signed_in_with_an_alert().await;
     for (page, button, (field, value), list) in [
         ("/silences", "Silence", ("key", "wn*"), "/silences"),
         ("/boards", "Make a link", ("name", "Hall"), "/boards"),
@@ -56,7 +47,7 @@ async fn a_double_click_makes_one_of_each_thing() {
 
 #[tokio::test]
 async fn a_new_token_is_shown_once_even_if_the_first_answer_was_lost() {
-    let (server, mut browser) = signed_in().await;
+    let (server, mut browser) = signed_in_with_an_alert().await;
     let form = token_form(&mut browser).await;
     browser.clone().post(&form.action, &form.fields).await;
 
@@ -72,7 +63,7 @@ async fn a_new_token_is_shown_once_even_if_the_first_answer_was_lost() {
 
 #[tokio::test]
 async fn the_same_values_from_a_page_that_was_opened_again_are_a_new_form() {
-    let (server, mut browser) = signed_in().await;
+    let (server, mut browser) = signed_in_with_an_alert().await;
     for _ in 0..2 {
         let form = token_form(&mut browser).await;
         browser.submit(&form).await;
@@ -82,7 +73,7 @@ async fn the_same_values_from_a_page_that_was_opened_again_are_a_new_form() {
 
 #[tokio::test]
 async fn a_refused_form_can_be_sent_again_once_its_cause_is_gone() {
-    let (server, mut browser) = signed_in().await;
+    let (server, mut browser) = signed_in_with_an_alert().await;
     let mut form = token_form(&mut browser).await;
     form.fill("view", "later");
     assert_eq!(browser.submit(&form).await.status, 422);
@@ -94,7 +85,7 @@ async fn a_refused_form_can_be_sent_again_once_its_cause_is_gone() {
 /// A broker that has restarted knows no more of a form than another node of a cluster would.
 #[tokio::test]
 async fn a_node_that_has_not_seen_the_first_ignores_the_second() {
-    let (mut server, mut browser) = signed_in().await;
+    let (mut server, mut browser) = signed_in_with_an_alert().await;
     let form = token_form(&mut browser).await;
     browser.submit(&form).await;
 

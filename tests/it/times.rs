@@ -3,16 +3,7 @@
 use serde_json::{Value, json};
 use xsieve_testkit::assert_contains;
 
-use crate::support::{ADMIN, Browser, Server, WebPage, text};
-
-async fn site() -> (Server, Browser) {
-    let server = Server::start("watch_host = false");
-    server.subscribe(json!({"kind": "feed"})).await;
-    server.publish_overloaded(1).await;
-    let mut browser = Browser::new(&server);
-    browser.sign_in("admin", ADMIN).await;
-    (server, browser)
-}
+use crate::support::{ADMIN, Browser, WebPage, signed_in_with_an_alert, text};
 
 /// Fills in the form of a page that has this button, and returns the page that follows.
 async fn send(browser: &mut Browser, page: &str, button: &str, typed: &[(&str, &str)]) -> WebPage {
@@ -25,7 +16,7 @@ async fn send(browser: &mut Browser, page: &str, button: &str, typed: &[(&str, &
 
 #[tokio::test]
 async fn forms_take_durations_in_words() {
-    let (server, mut browser) = site().await;
+    let (server, mut browser) = signed_in_with_an_alert().await;
     let subscription = server.list("/subscriptions").await.remove(0);
     let path = format!("/subscriptions/{}", text(&subscription["id"]));
     let typed = [
@@ -72,7 +63,7 @@ async fn forms_take_durations_in_words() {
 
 #[tokio::test]
 async fn a_schedule_can_be_times_of_day() {
-    let (server, mut browser) = site().await;
+    let (server, mut browser) = signed_in_with_an_alert().await;
     for (typed, stored) in [("8am", "0 8 * * *"), ("08:00, 17:30", "08:00, 17:30")] {
         let typed = [("times", typed)];
         send(&mut browser, "/settings", "Save the profile", &typed).await;
@@ -95,7 +86,7 @@ async fn a_schedule_can_be_times_of_day() {
 
 #[tokio::test]
 async fn the_first_sign_in_sets_a_zone_that_nobody_has_chosen() {
-    let (server, _) = site().await;
+    let (server, _) = signed_in_with_an_alert().await;
     let zone_after_signing_in = async |name: &str, token: &str, zone: &str| {
         let typed = [("name", name), ("password", token), ("timezone", zone)];
         let home = send(&mut Browser::new(&server), "/login", "Sign in", &typed).await;

@@ -3,20 +3,11 @@
 use serde_json::json;
 use xsieve_testkit::assert_contains;
 
-use crate::support::{ADMIN, Browser, Server, text};
-
-async fn site() -> (Server, Browser) {
-    let server = Server::start("watch_host = false");
-    server.subscribe(json!({"kind": "feed"})).await;
-    server.publish_overloaded(1).await;
-    let mut browser = Browser::new(&server);
-    browser.sign_in("admin", ADMIN).await;
-    (server, browser)
-}
+use crate::support::{ADMIN, signed_in_with_an_alert, text};
 
 #[tokio::test]
 async fn an_escalation_needs_a_channel_unless_it_was_stored_without() {
-    let (server, mut browser) = site().await;
+    let (server, mut browser) = signed_in_with_an_alert().await;
     let subscription = server.list("/subscriptions").await.remove(0);
     let path = format!("/subscriptions/{}", text(&subscription["id"]));
     let editor = format!("{path}/edit");
@@ -39,7 +30,7 @@ async fn an_escalation_needs_a_channel_unless_it_was_stored_without() {
 
 #[tokio::test]
 async fn an_address_is_added_once() {
-    let (server, mut browser) = site().await;
+    let (server, mut browser) = signed_in_with_an_alert().await;
     let address = "https://hooks.invalid/a";
     let channel = json!({"kind": "webhook", "address": address, "name": "hook"});
     let first = server.ok(ADMIN, "POST /channels", channel.clone()).await;
@@ -66,7 +57,7 @@ async fn an_address_is_added_once() {
 
 #[tokio::test]
 async fn a_token_needs_its_view() {
-    let (server, mut browser) = site().await;
+    let (server, mut browser) = signed_in_with_an_alert().await;
     let mut form = browser.open("/settings").await.form("Make a token");
     form.fill("name", "script");
     form.fill("view", "later");

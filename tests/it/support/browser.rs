@@ -6,11 +6,11 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use reqwest::header::{COOKIE, HeaderMap, LOCATION, SET_COOKIE};
 use reqwest::{Client, RequestBuilder};
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
-use super::Server;
 use super::html::{HtmlForm, csrf_token, refusal};
+use super::{ADMIN, Server};
 
 pub struct WebPage {
     pub url: Url,
@@ -174,4 +174,14 @@ impl Browser {
             self.cookies.insert(name.to_owned(), value.to_owned());
         }
     }
+}
+
+/// Starts a broker whose administrator has a feed, a subscription to the view `v`, and one alert.
+pub async fn signed_in_with_an_alert() -> (Server, Browser) {
+    let server = Server::start("watch_host = false");
+    server.subscribe(json!({"kind": "feed"})).await;
+    server.publish_overloaded(1).await;
+    let mut browser = Browser::new(&server);
+    browser.sign_in("admin", ADMIN).await;
+    (server, browser)
 }
