@@ -232,7 +232,6 @@ impl PageRequest {
 
     fn layout(&self, context: Value, problem: Option<&Problem>) -> Layout<'_> {
         let query = self.uri.query().unwrap_or_default();
-        let notice = self.cookies.get_json(NOTICE);
         Layout {
             base: &self.app.prefix,
             public_url: &self.broker.node.settings().public_url,
@@ -244,11 +243,18 @@ impl PageRequest {
             once: cookies::new_secret(),
             answers_a_form: self.sent.is_some(),
             most_form_mib: MAX_FORM_BYTES >> 20,
-            notice: notice.filter(|_| !self.is_from_script),
+            notice: self.notice(),
             error: problem.map(Problem::in_words),
             now: self.broker.node.now(),
             context,
         }
+    }
+
+    fn notice(&self) -> Option<PageNotice> {
+        if self.is_from_script {
+            return None;
+        }
+        self.cookies.get_json(NOTICE)
     }
 
     /// The address at which a browser can get this page, or the one that its form was on.

@@ -153,9 +153,11 @@ impl Markup {
         let mut copied_up_to = 0;
         for element in &self.elements {
             let is_edited = element.has_new_attributes || element.has_new_text;
+            if !is_edited {
+                continue;
+            }
             // An element is out of reach if an ancestor's text has replaced it.
-            let before = self.html.get(copied_up_to..element.start_tag.start);
-            let Some(before) = before.filter(|_| is_edited) else {
+            let Some(before) = self.html.get(copied_up_to..element.start_tag.start) else {
                 continue;
             };
             html += before;

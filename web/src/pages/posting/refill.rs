@@ -163,11 +163,15 @@ fn is_the_form(page: &Markup, id: ElementId, action: &str, sent: &Form) -> bool 
         return false;
     }
     // A form without an action goes to its page's own address.
-    let has_the_action = element.attribute("action").is_none_or(|own| own == action);
+    if let Some(own_action) = element.attribute("action")
+        && own_action != action
+    {
+        return false;
+    }
     let name = page
         .find(page.descendants(id), "name", "form")
         .and_then(|field| page.elements[field].attribute("value"));
-    has_the_action && name == sent.get("form")
+    name == sent.get("form")
 }
 
 fn controls_of(page: &Markup, form: ElementId) -> Vec<ElementId> {

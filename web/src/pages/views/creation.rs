@@ -46,19 +46,27 @@ struct ShownProposal {
 
 impl From<Proposal> for ShownProposal {
     fn from(proposal: Proposal) -> Self {
-        let names_hosts = |path: &str| {
-            let name = path.rsplit(['/', '@']).next().unwrap_or_default();
-            WORDS_FOR_HOST.contains(&name.to_lowercase().as_str())
-        };
-        // A recipe has a host of its own.
-        let is_the_host = |key: &String| {
-            proposal.recipe.is_none() && (names_hosts(key) || names_hosts(&proposal.split))
-        };
-        Self {
-            host: proposal.key.clone().filter(is_the_host),
-            proposal,
-        }
+        let host = host_of(&proposal);
+        Self { proposal, host }
     }
+}
+
+/// Gives the key, if it or the records are called something like `host`.
+fn host_of(proposal: &Proposal) -> Option<String> {
+    // A recipe has a host of its own.
+    if proposal.recipe.is_some() {
+        return None;
+    }
+    let key = proposal.key.as_deref()?;
+    if ends_in_word_for_host(key) || ends_in_word_for_host(&proposal.split) {
+        return Some(key.into());
+    }
+    None
+}
+
+fn ends_in_word_for_host(path: &str) -> bool {
+    let name = path.rsplit(['/', '@']).next().unwrap_or_default();
+    WORDS_FOR_HOST.contains(&name.to_lowercase().as_str())
 }
 
 pub(super) async fn ask_for_sample(SignedIn(request, me): SignedIn) -> PageResponse {
